@@ -1,0 +1,32 @@
+#include "base/list.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+void *list_reserve(struct arena *arena, void *items, size_t len, size_t *cap, size_t item_size) {
+    if (len < *cap) {
+        memset((char *)items + len * item_size, 0, item_size);
+        return items;
+    }
+    *cap = MAX(2 * len, 2);
+    void *larger = arena_array(arena, *cap, item_size);
+    return len ? memcpy(larger, items, len * item_size) : larger;
+}
+
+bool int_list_has(const int_list *list, int value) {
+    FOR_EACH (item, *list)
+        if (*item == value)
+            return true;
+    return false;
+}
+
+void int_list_add(struct arena *arena, int_list *list, int value) {
+    size_t place = list->len;
+    while (place > 0 && list->at[place - 1] > value)
+        place--;
+    if (place > 0 && list->at[place - 1] == value)
+        return;
+    (void)LIST_PUSH(arena, *list);
+    memmove(list->at + place + 1, list->at + place, (list->len - 1 - place) * sizeof value);
+    list->at[place] = value;
+}

@@ -1,0 +1,70 @@
+/* Runs a job so that it cannot tell, and gives a watcher a safe seat beside it.
+ *
+ *   keeper (the caller) -> watcher -> job
+ *
+ * The keeper owns the signals and the exit status, relays own the output, and neither depends on
+ * the watcher: it may crash, hang or be killed. Keeper and watcher are both subreapers. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+/* The watcher's view of the wrapper. Its functions are for the watcher's main thread. */
+struct wrap_link;
+
+struct wrap_options {
+    char *const *argv;    /* Our own, so that a watcher that crashed can execute itself again. */
+    char *const *command; /* The job. */
+    bool capture;         /* False leaves stdout and stderr alone. */
+    const char *note;     /* Handed to every watcher of this job; see wrap_note. */
+    /* Runs in the watcher until the job has ended. It has WRAP_LAST_WORDS seconds more to return.
+     */
+    void (*watch)(struct wrap_link *link);
+};
+
+enum {
+    WRAP_LAST_WORDS = 3,
+    WRAP_EXIT_FAILED = 125,
+    WRAP_EXIT_CANNOT_RUN = 126,
+    WRAP_EXIT_NOT_FOUND = 127,
+};
+
+/* Call before anything with side effects. In a watcher that is starting again it runs `watch` and
+ * never returns; elsewhere it does nothing. */
+void wrap_resume(char *const *argv, void (*watch)(struct wrap_link *link));
+/* Ends as the job does: with its status, or by its signal. */
+_Noreturn void wrap_run(const struct wrap_options *options);
+
+const char *wrap_note(const struct wrap_link *link);
+pid_t wrap_job(const struct wrap_link *link);
+pid_t wrap_keeper(const struct wrap_link *link);
+/* How many watchers of this job came before this one. */
+int wrap_predecessors(const struct wrap_link *link);
+/* The wrapper's own processes, this one included: gives the count, at most `size`. */
+size_t wrap_helpers(const struct wrap_link *link, pid_t *ret_pids, size_t size);
+/* Whether someone has asked the whole job to end (Ctrl-C, or SIGTERM or SIGHUP to the keeper). */
+bool wrap_interrupted(const struct wrap_link *link);
+
+/* Readable when wrap_reap has something to do. */
+int wrap_wake_fd(const struct wrap_link *link);
+/* Reaps adopted orphans, calling `reaped` with each one's wait status. True once the job itself
+ * has ended; `ret_status` is then its wait status, or -1 if only the keeper can know it. */
+bool wrap_reap(struct wrap_link *link, void (*reaped)(void *, pid_t pid, int status), void *context,
+               int *ret_status);
+
+/* One for each relay. Output that goes to a regular file has none: read the file. */
+size_t wrap_streams(const struct wrap_link *link);
+/* The next bytes of a relayed stream; 0 if there are none. The copy is lossy: where the job wrote
+ * faster than this was called, the oldest bytes are skipped and `ret_gap` is set. After the job has
+ * ended, it includes everything that the job wrote. */
+size_t wrap_read(struct wrap_link *link, size_t stream, char *ret_bytes, size_t size,
+                 bool *ret_gap);
+/* The relay of a stream, whose descriptor 1 is the real destination. */
+pid_t wrap_relay(const struct wrap_link *link, size_t stream);
+
+/* Shows `text` (whole lines) on the real stderr, starting on a line of its own. Never blocks: what
+ * cannot be written now follows later, within bounds. */
+void wrap_say(struct wrap_link *link, const char *text);
+/* Whether the real stderr is a terminal. */
+bool wrap_on_terminal(const struct wrap_link *link);
