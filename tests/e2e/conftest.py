@@ -1,0 +1,26 @@
+"""Fixtures for every end-to-end test."""
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import Sandbox, why_no_sandbox  # noqa: E402
+
+
+@pytest.fixture
+def sandbox():
+    """A Sandbox. If the test fails, its output and verdicts are shown and its folder is kept."""
+    if reason := why_no_sandbox():
+        pytest.skip(f"no private namespaces: {reason}")
+    with Sandbox() as box:
+        yield box
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    box = getattr(item, "funcargs", {}).get("sandbox")
+    if box and report.failed and report.when == "call":
+        box.keep_folder = True
+        report.sections.append(("sandbox", box.report()))
+    return report

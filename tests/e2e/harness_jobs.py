@@ -1,0 +1,113 @@
+"""The jobs in tests/jobs, and the verdict that each one expects.
+
+A job's first comment tells its story and then, after an empty line, has these fields. An indented
+line continues the field above it, and `a | b` allows either.
+
+    Launch      Shell command that starts the job; $JOB is its file. Required.
+    Cue         Text that the job prints as the fault, or what looks like one, begins. Required.
+    State       The verdict's state. Required.
+    Cause, Confidence, Ranks
+                Of the first finding. Ranks are separated by spaces.
+    Env         The test environment to run in; any but `venv` makes the test a `full` one.
+    Setup       Shell commands to run first. What they leave running is outside the job.
+    Needs       `cgroup` ($CGROUP is then one with a 200 MB limit) or `fuse`.
+    Attach      `no` if the job is gone before `unstall why` could look at it.
+    Patience    `default` to run without --stall-timeout.
+
+A comment `blame` at the end of a line marks it as one that `where` may name.
+"""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from paths import ROOT
+
+
+@dataclass(frozen=True)
+class Job:
+    path: Path
+    blamed_lines: list[int]
+    launch: str
+    cue: str
+    state: str
+    cause: str = ""
+    confidence: str = ""
+    ranks: str = ""
+    env: str = "venv"
+    setup: str = ""
+    needs: str = ""
+    attach: str = "yes"
+    patience: str = "short"
+
+    @property
+    def name(self):
+        return self.path.stem
+
+    @property
+    def states(self):
+        return _choices(self.state)
+
+    @property
+    def faultless(self):
+        return self.state in ("healthy", "idle")
+
+    def errors_in(self, verdict):
+        """How the verdict differs from the expected one: an empty list if it is right."""
+        got = essence(verdict)
+        # A healthy job may well be between two pieces of work.
+        allowed = {"state": ["healthy", "idle"] if self.state == "healthy" else self.states}
+        if self.cause:
+            allowed["cause"] = _choices(self.cause)
+        if self.confidence:
+            got["confidence"] = _first_finding(verdict).get("confidence")
+            allowed["confidence"] = _choices(self.confidence)
+        if self.ranks:
+            allowed["ranks"] = [[int(rank) for rank in self.ranks.split()]]
+        if self.blamed_lines:
+            where = got["where"] or {"file": "", "line": None}
+            got["where"] = f"{Path(where['file']).name}:{where['line']}"
+            allowed["where"] = [f"{self.path.name}:{line}" for line in self.blamed_lines]
+        return [
+            f"{key} is {got[key]}, not {' or '.join(map(str, values))}"
+            for key, values in allowed.items()
+            if got[key] not in values
+        ]
+
+
+def _choices(field):
+    return [choice.strip() for choice in field.split("|")]
+
+
+def _first_finding(verdict):
+    return verdict["findings"][0] if verdict["findings"] else {}
+
+
+def essence(verdict):
+    """The parts of a verdict that must survive recording and replay."""
+    finding = _first_finding(verdict)
+    return {
+        "state": verdict["state"],
+        "cause": finding.get("cause"),
+        "ranks": finding.get("ranks"),
+        "where": finding.get("where"),
+    }
+
+
+def load_job(path):
+    source = path.read_text()
+    comment = re.match(r'(?:"""|/\*)(.*?)(?:"""|\*/)', source, re.DOTALL)[1]
+    _story, header = re.sub(r"^ \* ?", "", comment, flags=re.MULTILINE).split("\n\n")
+    fields = (line.split(": ", 1) for line in re.sub(r"\n +", " ", header.strip()).splitlines())
+    lines = enumerate(source.splitlines(), 1)
+    blamed = [number for number, line in lines if line.endswith(("# blame", "// blame"))]
+    return Job(path, blamed, **{key.lower(): value for key, value in fields})
+
+
+JOBS = {
+    path.stem: load_job(path)
+    for path in sorted((ROOT / "tests/jobs").iterdir())
+    if path.suffix in (".py", ".c")
+}

@@ -1,0 +1,175 @@
+"""Holds unstall's verdicts against the jobs in tests/jobs, live and from recordings.
+
+UNSTALL_WHY=all             ask `why` about every job, and not only those in WHY_SAMPLE
+UNSTALL_PATIENCE=default    give no job a shortened --stall-timeout
+UNSTALL_RECORD=FOLDER       save a recording there of each job that was judged right
+
+Recordings hold line numbers, so record a job again after an edit that moves its lines.
+"""
+
+import os
+import shutil
+import time
+from pathlib import Path
+
+import pytest
+from harness import STALL_TIMEOUT, run_unstall, stall_option, verdict_of, wait_until
+from harness_cgroup import memory_cgroup, memory_cgroup_parent
+from harness_jobs import JOBS, essence
+from paths import ROOT
+
+DEFAULT_PATIENCE = 45
+ALARMS = ("stuck", "failed")
+WHY_STATUS = {"healthy": 0, "idle": 0, "slow": 1, "stuck": 1, "failed": 1, "unknown": 2}
+WHY_SAMPLE = [
+    "crashed_but_cannot_exit",
+    "healthy_lock_holder_works",
+    "healthy_one_long_native_call",
+    "healthy_rank0_evaluates",
+    "healthy_trickling_download",
+    "idle_checkpoint_poller",
+    "input_prefetcher_gives_up",
+    "lock_copied_by_fork",
+    "lock_taken_twice_python37",
+    "loop_resample_retries",
+    "mismatch_in_subgroup",
+    "mismatch_jax_save_on_one_host",
+    "mismatch_mpi4py_gather",
+    "output_parent_never_drains",
+    "prompt_post_mortem",
+    "remote_download_cut",
+    "shutdown_thread_never_told",
+    "stopped_by_operator",
+    "storage_frozen_mount",
+    "unknown_opaque_runtime",
+]
+RECORDINGS = sorted((ROOT / "tests/recordings").glob("*.unstall"))
+
+
+def with_jobs(jobs):
+    # The longest go first, so that none is left to run alone at the end.
+    jobs = sorted(jobs, key=lambda job: (job.patience != "default", not job.faultless))
+    marks = {False: [], True: [pytest.mark.full]}
+    cases = [pytest.param(job, id=job.name, marks=marks[job.env != "venv"]) for job in jobs]
+    return pytest.mark.parametrize("job", cases)
+
+
+def jobs_for_why():
+    if os.environ.get("UNSTALL_WHY") == "all":
+        return [job for job in JOBS.values() if job.attach == "yes"]
+    return [JOBS[name] for name in WHY_SAMPLE]
+
+
+def stall_timeout(job):
+    return None if job.patience == "default" else STALL_TIMEOUT
+
+
+def patience(job):
+    return stall_timeout(job) or DEFAULT_PATIENCE
+
+
+@pytest.fixture
+def needs(job, sandbox):
+    """Provides what the job's `Needs` field asks for, or skips the test."""
+    if job.needs == "fuse" and not os.access("/dev/fuse", os.R_OK | os.W_OK):
+        pytest.skip("/dev/fuse cannot be opened")
+    if job.needs != "cgroup":
+        yield
+        return
+    parent = memory_cgroup_parent()
+    if not parent:
+        pytest.skip("this user may not make a memory cgroup")
+    with memory_cgroup(parent, 200 << 20) as cgroup:
+        sandbox.environment["CGROUP"] = str(cgroup)
+        yield
+        sandbox.end_processes()
+
+
+def prepare(job, sandbox, pause):
+    """Set the job up, and return the command that starts it."""
+    shutil.copy(job.path, sandbox.folder)
+    sandbox.use_env(job.env)
+    sandbox.environment.update(JOB=job.path.name, PAUSE_SECONDS=str(pause))
+    sandbox.shell(job.setup)
+    return ["bash", "-c", job.launch]
+
+
+def assert_right(job, verdict):
+    errors = job.errors_in(verdict)
+    assert not errors, f"{'; '.join(errors)}\n{verdict}"
+
+
+def assert_replay_agrees(watched):
+    def replay_between_changes():
+        before = watched.verdicts()
+        answer = run_unstall("why", "--json", "--from", watched.run_dir)
+        return watched.verdicts() == before and (before[-1], verdict_of(answer))
+
+    live, replayed = wait_until(replay_between_changes, "the verdict to stay the same")
+    assert essence(replayed) == essence(live)
+
+
+def record(watched, file):
+    answer = run_unstall("why", "--from", watched.run_dir, "--save", file)
+    assert file.exists(), answer.stderr
+
+
+def follow_faulty(job, watched, recording):
+    alarms = {*ALARMS, *job.states}
+    wait_until(
+        lambda: watched.ended() or watched.first_verdict(*alarms) or job.cue in watched.output(),
+        "the fault",
+    )
+    assert job.cue in watched.output(), "an alarm or the job's end came before its fault"
+    assert_right(job, watched.wait_for_state(*alarms, limit=60 + 4 * patience(job)))
+    record(watched, recording)
+
+
+def follow_faultless(job, watched, recording):
+    def false_alarm():
+        return watched.first_verdict(*ALARMS, "unknown")
+
+    watched.wait_for_output(job.cue)
+    # Record deep in the phase that looks like a fault, when the patience has run out.
+    deep = time.monotonic() + 2 * patience(job)
+    wait_until(lambda: time.monotonic() > deep or watched.ended() or false_alarm(), "the pause")
+    record(watched, recording)
+    wait_until(lambda: watched.ended() or false_alarm(), "the job to end")
+    assert not false_alarm()
+    assert watched.wait() == 0
+    assert watched.first_verdict(*job.states), f"the job was never called {job.state}"
+
+
+@with_jobs(JOBS.values())
+@pytest.mark.usefixtures("needs")
+def test_run(job, sandbox):
+    command = prepare(job, sandbox, pause=patience(job) * 5 // 2)
+    watched = sandbox.watch(command, stall_timeout=stall_timeout(job))
+    recording = sandbox.folder / f"{job.name}.unstall"
+    (follow_faultless if job.faultless else follow_faulty)(job, watched, recording)
+    assert_replay_agrees(watched)
+    if folder := os.environ.get("UNSTALL_RECORD"):
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        shutil.copy(recording, folder)
+
+
+@with_jobs(jobs_for_why())
+@pytest.mark.usefixtures("needs")
+def test_why(job, sandbox):
+    process = sandbox.start(prepare(job, sandbox, pause=600))
+    process.wait_for_output(job.cue)
+    # The cue comes a few steps before some faults, and nobody asks about a job that still prints.
+    time.sleep(3)
+    answer = sandbox.unstall("why", "--json", *stall_option(stall_timeout(job)), process.pid)
+    verdict = verdict_of(answer)
+    assert_right(job, verdict)
+    assert answer.returncode == WHY_STATUS[verdict["state"]]
+    assert not process.ended()
+
+
+@pytest.mark.parametrize("recording", RECORDINGS, ids=lambda path: path.stem)
+def test_replay(recording):
+    answer = run_unstall("why", "--json", "--from", recording)
+    verdict = verdict_of(answer)
+    assert_right(JOBS[recording.stem], verdict)
+    assert answer.returncode == WHY_STATUS[verdict["state"]]
