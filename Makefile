@@ -1,0 +1,86 @@
+# CMake does the building; this file gives each task a short name.
+
+BUILD ?= build
+BUILD_JOBS ?= $(shell nproc)
+# Live tests mostly wait, so more of them run at a time than there are cores.
+TEST_JOBS ?= 8
+UNSTALL_TEST_ENVS ?= $(HOME)/.cache/unstall-test
+export UNSTALL_TEST_ENVS
+
+TOOLS = $(UNSTALL_TEST_ENVS)/venv/bin
+PYTEST = $(TOOLS)/pytest -q -ra -n $(TEST_JOBS) --maxschedchunk 1 $(PYTEST_FLAGS)
+C_FILES = $(shell find src tests -name '*.[ch]')
+TIDY_FILES = $(shell find src tests/unit tests/tools -name '*.c')
+SHELL_FILES = $(shell grep -rlE '^.!.*\b(ba)?sh$$' .ci scripts tests)
+
+MAKEFLAGS += --no-print-directory
+.NOTPARALLEL:
+.PHONY: all deps demo test test-full test-all lint sanitize bench format clean venv conda-envs
+
+# $(call compile,FOLDER,CMAKE OPTIONS)
+define compile
+	@scripts/check-toolchain
+	@cmake -S . -B $(1) --log-level=WARNING $(2) >/dev/null
+	@cmake --build $(1) --parallel $(BUILD_JOBS)
+endef
+
+all:
+	$(call compile,$(BUILD))
+
+deps:
+	@scripts/install-packages build
+
+demo: deps all
+	@scripts/install-packages demo
+	@scripts/demo $(BUILD)/unstall
+
+venv:
+	@scripts/install-packages build test
+	@scripts/make-venv $(UNSTALL_TEST_ENVS)/venv
+
+conda-envs:
+	@scripts/make-conda-envs $(UNSTALL_TEST_ENVS)
+
+test: venv
+	$(call compile,$(BUILD),-DUNSTALL_TESTS=ON)
+	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error
+	UNSTALL_BUILD=$(BUILD) $(PYTEST) -m 'not full'
+
+# Only the tests that `test` leaves out.
+test-full: venv conda-envs
+	$(call compile,$(BUILD),-DUNSTALL_TESTS=ON)
+	UNSTALL_BUILD=$(BUILD) $(PYTEST) -m full
+
+test-all: test test-full
+
+lint: venv
+	@scripts/install-packages lint
+	clang-format --dry-run --Werror $(C_FILES)
+	$(TOOLS)/ruff format --check
+	$(TOOLS)/ruff check
+	$(TOOLS)/mypy $(wildcard scripts/*.py bench/*.py)
+	shellcheck $(SHELL_FILES)
+	$(call compile,$(BUILD)-lint,-DUNSTALL_TESTS=ON -DUNSTALL_WERROR=ON)
+	@echo clang-tidy
+	@echo $(TIDY_FILES) | xargs -n 1 -P $(BUILD_JOBS) \
+	    clang-tidy --quiet --extra-arg=-fno-caret-diagnostics -p $(BUILD)-lint
+
+sanitize: venv
+	$(call compile,$(BUILD)-asan,-DUNSTALL_TESTS=ON -DUNSTALL_SANITIZE=ON)
+	ctest --test-dir $(BUILD)-asan --output-on-failure --no-tests=error
+	@# A sanitizer's usual status, 1, is also that of `why` with a finding.
+	ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1 \
+	    UNSTALL_BUILD=$(BUILD)-asan $(PYTEST) -m 'not full' -k test_replay
+
+bench: all
+	@scripts/make-conda-envs $(UNSTALL_TEST_ENVS) frameworks
+	$(UNSTALL_TEST_ENVS)/frameworks/bin/python bench/watch_cost.py $(BUILD)/unstall
+
+format: venv
+	@scripts/install-packages lint
+	clang-format -i $(C_FILES)
+	$(TOOLS)/ruff check --select I --fix
+	$(TOOLS)/ruff format
+
+clean:
+	rm -rf $(BUILD) $(BUILD)-lint $(BUILD)-asan .pytest_cache .mypy_cache .ruff_cache
