@@ -1,6 +1,6 @@
 """A ring of shared buffers fills nearly all of /dev/shm, and is reused at every step.
 
-Setup: mount -o remount,size=8m /dev/shm
+Setup: mount -t tmpfs -o size=8m shm /dev/shm
 Launch: python $JOB
 Cue: step 10
 State: healthy

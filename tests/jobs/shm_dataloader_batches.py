@@ -1,7 +1,7 @@
 """A container's small /dev/shm cannot hold the larger batches that a DataLoader's worker makes.
 
 Env: frameworks
-Setup: mount -o remount,size=8m /dev/shm
+Setup: mount -t tmpfs -o size=8m shm /dev/shm
 Launch: python $JOB
 Cue: step 45
 Attach: no

@@ -1,6 +1,6 @@
 """A worker's shared buffers are never freed. It dies of SIGBUS, and the loop waits for it.
 
-Setup: mount -o remount,size=13m /dev/shm
+Setup: mount -t tmpfs -o size=13m shm /dev/shm
 Launch: python $JOB
 Cue: step 48
 State: stuck | failed
