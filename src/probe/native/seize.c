@@ -1,0 +1,150 @@
+/* Each seizure has a tracer thread of its own, because ptrace cannot detach from a thread that has
+ * not stopped yet, whereas the kernel releases it whenever its tracer ends: by returning, or by the
+ * death of this process. That also covers a thread that exits or calls exec meanwhile.
+ *
+ * The tracer never takes a wait status. It cannot then swallow the exit of our own child, nor miss
+ * a stop that another of our threads has collected; and a signal that the thread had stopped for is
+ * still delivered if we die. */
+#include "probe/native/seize.h"
+
+#include "base/clock.h"
+#include "probe/native/task.h"
+
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+enum { USUAL_STACK = 32 * 1024, TRACER_STACK = 256 * 1024 };
+/* The tracer outstays the caller, as only it can undo an EINTR when a starved thread stops late. */
+static const double caller_seconds = 0.25, tracer_seconds = 2;
+
+/* Shared by the caller and the tracer; the last to leave frees it. */
+struct seizure {
+    atomic_int users;
+    sem_t done;
+    pid_t pid, tid;
+    int error;
+    struct thread_copy copy;
+    size_t range_count;
+    struct data_range ranges[];
+};
+
+static void leave(struct seizure **shared) {
+    struct seizure *seizure = *shared;
+    if (atomic_fetch_sub(&seizure->users, 1) > 1)
+        return;
+    sem_destroy(&seizure->done);
+    buf_release(&seizure->copy.stack);
+    free(seizure);
+}
+
+static struct timespec timespec_of(double seconds) {
+    time_t whole = (time_t)seconds;
+    return (struct timespec){whole, (long)((seconds - (double)whole) * 1e9)};
+}
+
+static bool has_ended(pid_t tid) {
+    siginfo_t info = {0};
+    if (waitid(P_PID, (id_t)tid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) < 0)
+        return true;
+    return info.si_pid != 0 && info.si_code != CLD_TRAPPED;
+}
+
+/* Gives the signal that the thread was about to take when it stopped, or 0. */
+static int await_stop(pid_t tid) {
+    double start = clock_steady();
+    siginfo_t info;
+    while (ptrace(PTRACE_GETSIGINFO, tid, NULL, &info) < 0) {
+        double waited = clock_steady() - start;
+        if (has_ended(tid))
+            return -ESRCH;
+        if (waited > tracer_seconds)
+            return -EBUSY;
+        struct timespec pause = timespec_of(waited < 1e-3 ? 15e-6 : waited < 0.05 ? 1e-4 : 1e-3);
+        nanosleep(&pause, NULL);
+    }
+    /* A group stop looks like our own, and the kernel resumes it when we detach. */
+    return info.si_code >> 8 == PTRACE_EVENT_STOP ? 0 : info.si_signo;
+}
+
+static int stop_and_copy(struct seizure *seizure) {
+    pid_t tid = seizure->tid;
+    struct position where;
+    int error = task_position(seizure->pid, tid, &where);
+    if (error || !where.running)
+        return error ? error : -EAGAIN;
+    if (ptrace(PTRACE_SEIZE, tid, NULL, NULL) < 0 || ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) < 0)
+        return last_error();
+    int signal = await_stop(tid);
+    if (signal < 0)
+        return signal;
+    data_range_list data = {.at = seizure->ranges, .len = seizure->range_count};
+    error = arch_take_registers(tid, &seizure->copy.registers);
+    if (!error)
+        error = task_copy_stack(tid, &data, &seizure->copy);
+    ptrace(PTRACE_DETACH, tid, NULL, (long)signal);
+    return error;
+}
+
+static void *trace(void *argument) {
+    SCOPED(leave) struct seizure *seizure = argument;
+    prctl(PR_SET_TIMERSLACK, 1L);
+    seizure->error = stop_and_copy(seizure);
+    sem_post(&seizure->done);
+    return NULL;
+}
+
+static int start_tracer(struct seizure *seizure) {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    pthread_attr_setstacksize(&attributes, TRACER_STACK);
+    pthread_attr_setsigmask_np(&attributes, &all);
+    pthread_t tracer;
+    seizure->users++;
+    int error = pthread_create(&tracer, &attributes, trace, seizure);
+    if (error)
+        seizure->users--;
+    pthread_attr_destroy(&attributes);
+    return error ? -ENOMEM : 0;
+}
+
+int seize_copy(pid_t pid, pid_t tid, const data_range_list *data, double deadline,
+               struct thread_copy *copy) {
+    /* If the process's mmap lock is held, wait for it now, and not with the thread stopped. */
+    char byte;
+    if (data->len == 0 || memory_read(tid, data->at[data->len - 1].end - 1, &byte, 1) == -EPERM)
+        return -EPERM;
+
+    size_t ranges_size = data->len * sizeof *data->at;
+    SCOPED(leave) struct seizure *seizure = must_alloc(sizeof *seizure + ranges_size);
+    seizure->users = 1;
+    sem_init(&seizure->done, 0, 0);
+    seizure->pid = pid;
+    seizure->tid = tid;
+    seizure->range_count = data->len;
+    memcpy(seizure->ranges, data->at, ranges_size);
+    /* Our page faults should not fall into the stop either. */
+    memset(buf_reserve(&seizure->copy.stack, USUAL_STACK), 0, USUAL_STACK);
+    int error = start_tracer(seizure);
+    if (error)
+        return error;
+
+    struct timespec until = timespec_of(MIN(deadline, clock_steady() + caller_seconds));
+    while (sem_clockwait(&seizure->done, CLOCK_MONOTONIC, &until) < 0)
+        if (errno != EINTR)
+            return -EBUSY;
+    if (seizure->error)
+        return seizure->error;
+    buf_release(&copy->stack);
+    *copy = seizure->copy;
+    seizure->copy.stack = (struct buf){0};
+    return 0;
+}

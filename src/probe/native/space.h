@@ -1,0 +1,36 @@
+/* What the unwinder remembers of a process's mappings: where its code is, and where stacks can be.
+ */
+#pragma once
+
+#include "probe/memory.h"
+
+struct code_range {
+    struct mapping mapping;
+    struct module *module; /* NULL until its file has been opened. */
+    uint64_t opened_in;    /* The last capture that tried to. */
+};
+
+struct data_range {
+    uint64_t start, end;
+};
+
+typedef LIST(struct data_range) data_range_list;
+
+struct space {
+    struct space *next;
+    pid_t pid;
+    pid_t living; /* The pid, or another thread if the main one has ended. */
+    double read_at, used_at;
+    struct arena arena;
+    LIST(struct code_range) code;
+    data_range_list data;
+};
+
+/* Finds a process in a list, or adds it with nothing read yet. */
+struct space *space_find(struct space **list, pid_t pid);
+/* Frees those that were last used before `time`. */
+void space_expire(struct space **list, double time);
+/* Reads the mappings anew, through `tid` if need be. Unchanged ones keep their modules. */
+int space_read(struct space *space, pid_t tid);
+/* NULL if the address is not executable. Valid until the next space_read. */
+struct code_range *space_code(const struct space *space, uint64_t address);
