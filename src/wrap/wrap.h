@@ -18,8 +18,10 @@ struct wrap_options {
     char *const *command; /* The job. */
     bool capture;         /* False leaves stdout and stderr alone. */
     const char *note;     /* Handed to every watcher of this job; see wrap_note. */
-    /* Runs in the watcher until the job has ended. It has WRAP_LAST_WORDS seconds more to return.
-     */
+    /* Runs in the watcher until the job has ended, and has WRAP_LAST_WORDS seconds more to return.
+     * It does not run if the command cannot be executed. The watcher has a session of its own,
+     * /dev/null as 0, 1 and 2, and none of the caller's other descriptors. It blocks SIGCHLD and
+     * ignores all other signals but those of a crash, and its children inherit that. */
     void (*watch)(struct wrap_link *link);
 };
 
@@ -36,6 +38,10 @@ void wrap_resume(char *const *argv, void (*watch)(struct wrap_link *link));
 /* Ends as the job does: with its status, or by its signal. */
 _Noreturn void wrap_run(const struct wrap_options *options);
 
+/* Call first in each new thread of the watcher, so that it survives a stack overflow there too.
+ * In any other process it does nothing. */
+void wrap_guard_thread(void);
+
 const char *wrap_note(const struct wrap_link *link);
 pid_t wrap_job(const struct wrap_link *link);
 pid_t wrap_keeper(const struct wrap_link *link);
@@ -43,24 +49,28 @@ pid_t wrap_keeper(const struct wrap_link *link);
 int wrap_predecessors(const struct wrap_link *link);
 /* The wrapper's own processes, this one included: gives the count, at most `size`. */
 size_t wrap_helpers(const struct wrap_link *link, pid_t *ret_pids, size_t size);
-/* Whether someone has asked the whole job to end (Ctrl-C, or SIGTERM or SIGHUP to the keeper). */
+/* Whether someone has asked the whole job to end at any time so far: the keeper has got a SIGINT,
+ * SIGQUIT, SIGTERM or SIGHUP that the caller was not ignoring. */
 bool wrap_interrupted(const struct wrap_link *link);
 
 /* Readable when wrap_reap has something to do. */
 int wrap_wake_fd(const struct wrap_link *link);
 /* Reaps adopted orphans, calling `reaped` with each one's wait status. True once the job itself
- * has ended; `ret_status` is then its wait status, or -1 if only the keeper can know it. */
+ * has ended; `ret_status` is then its wait status, or -1 if only the keeper can know it.
+ * This is also how the keeper learns that the job has stopped itself, so call it promptly. Children
+ * of other threads and ptrace stops are left alone. `reaped` may be NULL. */
 bool wrap_reap(struct wrap_link *link, void (*reaped)(void *, pid_t pid, int status), void *context,
                int *ret_status);
 
-/* One for each relay. Output that goes to a regular file has none: read the file. */
+/* One for each relay. Output that goes to a regular file has none: read the file, which
+ * stays open as the keeper's descriptor 1 or 2. */
 size_t wrap_streams(const struct wrap_link *link);
 /* The next bytes of a relayed stream; 0 if there are none. The copy is lossy: where the job wrote
  * faster than this was called, the oldest bytes are skipped and `ret_gap` is set. After the job has
- * ended, it includes everything that the job wrote. */
+ * ended, it includes everything that the job wrote. Each watcher starts at the oldest byte kept. */
 size_t wrap_read(struct wrap_link *link, size_t stream, char *ret_bytes, size_t size,
                  bool *ret_gap);
-/* The relay of a stream, whose descriptor 1 is the real destination. */
+/* The relay of a stream, whose descriptor 1 is the real destination; 0 once it has ended. */
 pid_t wrap_relay(const struct wrap_link *link, size_t stream);
 
 /* Shows `text` (whole lines) on the real stderr, starting on a line of its own. Never blocks: what
