@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 
 /* One failure may be bad luck: a child that someone killed, or a slow disk. */
-enum { MOST_FAILURES = 2, PATIENCE_SECONDS = 5, LARGEST_VDSO = 256 * 1024 };
+enum { TRIES = 2, PATIENCE_SECONDS = 5, LARGEST_VDSO = 256 * 1024 };
 
 /* The vdso is a whole ELF file that exists only in memory. */
 static int open_vdso(pid_t pid, const struct mapping *mapping, uint64_t *ret_identity) {
@@ -41,12 +41,24 @@ static int open_file(pid_t pid, const struct mapping *mapping, uint64_t *ret_ide
     return take_fd(&fd);
 }
 
+/* Their source lines explain no hang, and CPython's take 200 ms and 80 MB to read. */
+static bool is_language_runtime(const char *path) {
+    static const char *const names[] = {"python",   "python2*",      "python3*",   "libpython*",
+                                        "libc.so*", "libstdc++.so*", "libgcc_s.*", "libgomp.so*"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (text_glob(names[i], text_basename(path)))
+            return true;
+    return false;
+}
+
 static struct module *find_module(struct catalog *catalog, uint64_t identity, const char *path) {
     FOR_EACH (module, catalog->modules)
         if ((*module)->identity == identity)
             return *module;
     struct module *module = ARENA_NEW(&catalog->arena, struct module);
     *module = (struct module){.identity = identity, .fd = -1, .root = -1};
+    module->tries_left[TOPIC_RULE] = module->tries_left[TOPIC_NAME] = TRIES;
+    module->tries_left[TOPIC_LINES] = is_language_runtime(path) ? 0 : TRIES;
     module->path.text = arena_strdup(&catalog->arena, path);
     *LIST_PUSH(&catalog->arena, catalog->modules) = module;
     return module;
@@ -76,12 +88,17 @@ struct site *catalog_site(struct catalog *catalog, struct module *module, uint64
             return site;
     struct site *site = ARENA_NEW(&catalog->arena, struct site);
     *site = (struct site){.next = *bucket, .module = module, .offset = offset};
+    FOR_EACH (symbol, module->symbols)
+        if (offset - symbol->offset < symbol->size) {
+            site->function.text = symbol->name;
+            site->known[TOPIC_NAME] = true;
+        }
     catalog->site_count++;
     return *bucket = site;
 }
 
 bool catalog_settled(const struct site *site, enum topic topic) {
-    return site->known[topic] || site->module->failures[topic] >= MOST_FAILURES;
+    return site->known[topic] || site->module->tries_left[topic] == 0;
 }
 
 void catalog_want(struct catalog *catalog, struct site *site, enum topic topic) {
@@ -114,6 +131,16 @@ static bool take_text(struct cursor *cursor, struct arena *arena, struct shared_
     return true;
 }
 
+static bool take_name(struct cursor *cursor, struct arena *arena, struct site *site) {
+    struct reach reach;
+    if (!take_bytes(cursor, &reach, sizeof reach) || !take_text(cursor, arena, &site->function))
+        return false;
+    if (site->function.text)
+        *LIST_PUSH(arena, site->module->symbols) = (struct symbol){
+            site->offset - reach.before, reach.before + reach.after, site->function.text};
+    return true;
+}
+
 static bool take_places(struct cursor *cursor, struct arena *arena, struct site *site) {
     uint8_t count;
     if (!take_bytes(cursor, &count, sizeof count))
@@ -132,10 +159,10 @@ static bool take_answer(struct catalog *catalog, struct cursor cursor) {
     enum topic topic = catalog->open.topic;
     for (size_t i = 0; i < catalog->open.count; i++) {
         struct site *site = catalog->open.sites[i];
-        site->known[topic] =
-            topic == TOPIC_RULE   ? take_bytes(&cursor, &site->rule, sizeof site->rule)
-            : topic == TOPIC_NAME ? take_text(&cursor, &catalog->arena, &site->function)
-                                  : take_places(&cursor, &catalog->arena, site);
+        site->known[topic] = topic == TOPIC_RULE
+                                 ? take_bytes(&cursor, &site->rule, sizeof site->rule)
+                             : topic == TOPIC_NAME ? take_name(&cursor, &catalog->arena, site)
+                                                   : take_places(&cursor, &catalog->arena, site);
         if (!site->known[topic])
             return false;
     }
@@ -152,7 +179,7 @@ static int conclude(struct catalog *catalog, double deadline) {
     if (error == -ETIMEDOUT && clock_steady() < catalog->open.give_up)
         return error;
     if (error || !take_answer(catalog, (struct cursor){bytes, bytes + size})) {
-        catalog->open.module->failures[catalog->open.topic]++;
+        catalog->open.module->tries_left[catalog->open.topic]--;
         parser_stop(&catalog->parser);
     }
     catalog->open.module = NULL;

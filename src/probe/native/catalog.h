@@ -29,13 +29,20 @@ struct site {
     LIST(struct source_place) places; /* As in TOPIC_LINES. */
 };
 
+struct symbol {
+    uint64_t offset, size;
+    const char *name;
+};
+
 /* One version of one file. */
 struct module {
     uint64_t identity;
     struct shared_text path;
     /* Open only in a capture that has something to ask about it; else negative. */
     int fd, root;
-    int failures[TOPIC_COUNT];
+    int tries_left[TOPIC_COUNT];
+    LIST(struct symbol)
+        symbols; /* Those met so far; a busy thread shows ever new places in them. */
     LIST(struct site *) wanted[TOPIC_COUNT];
 };
 
@@ -61,7 +68,7 @@ struct catalog {
 struct module *catalog_open(struct catalog *catalog, pid_t pid, const struct mapping *mapping);
 /* Finds or adds a site. Sites and modules stay in place until catalog_release. */
 struct site *catalog_site(struct catalog *catalog, struct module *module, uint64_t offset);
-/* Whether asking would add nothing: the answer is known, or the file has failed too often. */
+/* Whether asking would add nothing: the answer is known, or the file is not to be tried. */
 bool catalog_settled(const struct site *site, enum topic topic);
 /* Puts a site on the list for catalog_learn, unless it is settled or its module is not open. */
 void catalog_want(struct catalog *catalog, struct site *site, enum topic topic);

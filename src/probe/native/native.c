@@ -60,8 +60,7 @@ static bool is_late(const struct capture *capture) {
 }
 
 /* Copies threads from `first` on, until the batch is full. Gives the index after the last. */
-static size_t copy_batch(struct capture *capture, const struct space *space, size_t first,
-                         size_t end) {
+static size_t copy_batch(struct capture *capture, struct space *space, size_t first, size_t end) {
     size_t next = first;
     now_reading(capture, space->pid);
     for (size_t bytes = 0; next < end && bytes < BATCH_BYTES; next++) {
@@ -73,6 +72,8 @@ static size_t copy_batch(struct capture *capture, const struct space *space, siz
         bool cut_short = (error == -EAGAIN || error == -EBUSY) && is_late(capture);
         walk->stack->error = cut_short ? -ETIMEDOUT : error;
         walk->done = error != 0;
+        if (!error && !space_data(&space->data, walk->copy.registers.value[ARCH_SP]))
+            space->outdated = true;
         bytes += walk->copy.stack.cap;
     }
     return next;
@@ -104,10 +105,22 @@ static bool lacks_names(const struct walk *walk) {
     return false;
 }
 
+/* A stack outside the known ranges is new, or has grown. */
+static bool is_current(const struct capture *capture, const struct space *space, size_t first,
+                       size_t end) {
+    for (size_t i = first; i < end; i++) {
+        const struct native_stack *stack = capture->walks[i].stack;
+        if (!stack->seize && stack->sp && !space_data(&space->data, stack->sp))
+            return false;
+    }
+    return !space->outdated && space->code.len > 0 &&
+           clock_steady() - space->read_at < MAPPINGS_SECONDS;
+}
+
 static int refresh(const struct capture *capture, struct space *space, size_t first, size_t end) {
     if (is_late(capture))
         return -ETIMEDOUT;
-    if (space->code.len > 0 && clock_steady() - space->read_at < MAPPINGS_SECONDS)
+    if (is_current(capture, space, first, end))
         return 0;
     now_reading(capture, space->pid);
     int error = -ESRCH;

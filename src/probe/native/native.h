@@ -21,7 +21,7 @@ struct native_frame {
     uint64_t pc;
     const char *module;   /* The mapped file's path, raw; NULL if none. */
     const char *function; /* Demangled, without parameters or template arguments; may be NULL. */
-    const char *file;     /* NULL without debug information. */
+    const char *file;     /* NULL without debug information, and in CPython and libc. */
     int line;
     /* A hash of this frame's own stack memory and callee-saved registers, so it changes when the
      * function's variables do. Compare it only between frames of equal pc. 0 if unknown, as when a

@@ -2,6 +2,7 @@
  * names that are wanted: for PyTorch those two sections take 10 and 70 MB. */
 #include "probe/native/demangle.h"
 #include "probe/native/object.h"
+#include "probe/native/protocol.h"
 
 #include <string.h>
 
@@ -83,7 +84,13 @@ void object_names(const struct object *object, struct addresses addresses, struc
         gelf_getshdr(elf_getscn(object->elf, table.sh_link), &naming.strings))
         scan(&naming, &table);
     for (size_t i = 0; i < addresses.len; i++) {
-        const char *name = naming.best[i].name ? demangle(&arena, naming.best[i].name) : "";
+        const struct choice *best = &naming.best[i];
+        uint64_t before = addresses.at[i] - best->symbol.st_value;
+        struct reach reach = {0};
+        if (best->name)
+            reach = (struct reach){before, best->symbol.st_size - before};
+        const char *name = best->name ? demangle(&arena, best->name) : "";
+        buf_add(answer, &reach, sizeof reach);
         buf_add(answer, name, strlen(name) + 1);
     }
 }

@@ -12,11 +12,16 @@
 /* In the order in which they are asked. */
 enum topic {
     TOPIC_RULE, /* Entry: a struct unwind_rule. */
-    TOPIC_NAME, /* Entry: a terminated string, empty if no symbol covers the offset. */
+    TOPIC_NAME, /* Entry: a struct reach, then a terminated string, empty if there is no symbol. */
     /* Entry: a byte that counts places, innermost first; for each an int32_t line, then file and
      * function as terminated strings. All places but the last are in inlined functions. */
     TOPIC_LINES,
     TOPIC_COUNT,
+};
+
+/* The bytes that a symbol covers: `before` the offset, and from it on. */
+struct reach {
+    uint64_t before, after;
 };
 
 enum { QUESTION_OFFSETS = 1024, ANSWER_LIMIT = 16 << 20 };

@@ -26,7 +26,7 @@ void space_expire(struct space **list, double time) {
     }
 }
 
-static int compare_with_range(const void *key, const void *item) {
+static int compare_with_code(const void *key, const void *item) {
     uint64_t address = *(const uint64_t *)key;
     const struct mapping *mapping = &((const struct code_range *)item)->mapping;
     return address < mapping->start ? -1 : address >= mapping->end;
@@ -36,7 +36,7 @@ struct code_range *space_code(const struct space *space, uint64_t address) {
     if (space->code.len == 0)
         return NULL;
     return bsearch(&address, space->code.at, space->code.len, sizeof *space->code.at,
-                   compare_with_range);
+                   compare_with_code);
 }
 
 static struct module *known_module(const struct space *space, const struct mapping *mapping) {
@@ -59,7 +59,7 @@ int space_read(struct space *space, pid_t tid) {
         return error == -EACCES ? -EPERM : error && error != -ENOENT ? error : -ESRCH;
 
     FOR_EACH (mapping, mappings) {
-        if (mapping->writable && mapping->inode == 0)
+        if (mapping->writable)
             *LIST_PUSH(&fresh.arena, fresh.data) =
                 (struct data_range){mapping->start, mapping->end};
         if (!mapping->executable)
@@ -73,4 +73,16 @@ int space_read(struct space *space, pid_t tid) {
     arena_release(&space->arena);
     *space = fresh;
     return 0;
+}
+
+static int compare_with_data(const void *key, const void *item) {
+    uint64_t address = *(const uint64_t *)key;
+    const struct data_range *range = item;
+    return address < range->start ? -1 : address >= range->end;
+}
+
+const struct data_range *space_data(const data_range_list *data, uint64_t address) {
+    if (data->len == 0)
+        return NULL;
+    return bsearch(&address, data->at, data->len, sizeof *data->at, compare_with_data);
 }

@@ -21,6 +21,7 @@ struct space {
     pid_t pid;
     pid_t living; /* The pid, or another thread if the main one has ended. */
     double read_at, used_at;
+    bool outdated; /* A stack was found outside `data`. */
     struct arena arena;
     LIST(struct code_range) code;
     data_range_list data;
@@ -34,3 +35,5 @@ void space_expire(struct space **list, double time);
 int space_read(struct space *space, pid_t tid);
 /* NULL if the address is not executable. Valid until the next space_read. */
 struct code_range *space_code(const struct space *space, uint64_t address);
+/* NULL if the address is not writable. */
+const struct data_range *space_data(const data_range_list *data, uint64_t address);

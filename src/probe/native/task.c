@@ -35,16 +35,9 @@ int task_position(pid_t pid, pid_t tid, struct position *ret) {
     return 0;
 }
 
-static int compare_with_range(const void *key, const void *item) {
-    uint64_t address = *(const uint64_t *)key;
-    const struct data_range *range = item;
-    return address < range->start ? -1 : address >= range->end;
-}
-
 int task_copy_stack(pid_t tid, const data_range_list *data, struct thread_copy *copy) {
     uint64_t sp = copy->registers.value[ARCH_SP];
-    const struct data_range *range =
-        data->len ? bsearch(&sp, data->at, data->len, sizeof *data->at, compare_with_range) : NULL;
+    const struct data_range *range = space_data(data, sp);
     uint64_t end = range && range->end - sp <= LARGEST_STACK ? range->end : sp + UNBOUNDED_STACK;
     copy->address = range ? MAX(sp - ARCH_RED_ZONE, range->start) : sp - ARCH_RED_ZONE;
     size_t size = end - copy->address;

@@ -1,0 +1,522 @@
+"""Native stacks of real processes, taken through tests/tools/native_dump.c."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import json
+import os
+import random
+import shutil
+import signal
+import struct
+import subprocess
+import time
+from pathlib import Path
+from typing import Any, Callable, Dict, Iterator, TypeVar
+
+import pytest
+from paths import BUILD, ENVS
+
+SOURCES = Path(__file__).parent / "native"
+DUMP = BUILD / "tests" / "native_dump"
+PATIENCE = 120
+
+T = TypeVar("T")
+Json = Dict[str, Any]
+
+
+def eventually(attempt: Callable[[], T | None]) -> T:
+    deadline = time.monotonic() + PATIENCE
+    while not (result := attempt()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return result
+
+
+def names(stack: Json) -> list[str]:
+    return [frame["function"] for frame in stack["frames"]]
+
+
+def frame_of(stack: Json, function: str) -> Json:
+    frame: Json = stack["frames"][names(stack).index(function)]
+    return frame
+
+
+def in_module(stack: Json, module: Path) -> list[str]:
+    return [frame["function"] for frame in stack["frames"] if frame["module"] == str(module)]
+
+
+def line_of(source: str, mark: str) -> int:
+    lines = (SOURCES / source).read_text().splitlines()
+    return next(number for number, line in enumerate(lines, 1) if f"/* {mark} */" in line)
+
+
+def status(pid: int, key: str) -> list[str]:
+    """One field of /proc's status, for each thread."""
+    texts = [path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/status")]
+    return [text.split(f"\n{key}:")[1].split()[0] for text in texts]
+
+
+def has_ended(pid: int) -> bool:
+    try:
+        return set(status(pid, "State")) <= {"Z"}
+    except OSError:
+        return True
+
+
+class Process:
+    """A program that is spoken to in lines."""
+
+    def __init__(self, *command: object, **env: str) -> None:
+        self.popen = subprocess.Popen(
+            [str(word) for word in command],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            env={**os.environ, **env},
+        )
+        self.pid = self.popen.pid
+
+    def tell(self, line: str = "") -> None:
+        assert self.popen.stdin
+        print(line, file=self.popen.stdin, flush=True)
+
+    def hear(self) -> str:
+        assert self.popen.stdout
+        line: str = self.popen.stdout.readline()
+        return line
+
+    def end(self, number: int = signal.SIGKILL) -> None:
+        self.popen.send_signal(number)
+        with self.popen:
+            pass
+
+
+class Dumper(Process):
+    def capture(self, *pids: int, rounds: int = 1, seconds: float = PATIENCE) -> Json:
+        self.tell(" ".join(map(str, (rounds, seconds, *pids))))
+        result: Json = json.loads(self.hear())
+        return result
+
+    def find(self, pid: int, wanted: str | Callable[[Json], object]) -> Json:
+        """Captures until some thread is in the named function, or passes the test."""
+
+        def fits(stack: Json) -> object:
+            return wanted in names(stack) if isinstance(wanted, str) else wanted(stack)
+
+        return eventually(lambda: next(filter(fits, self.capture(pid)["stacks"]), None))
+
+    def paused(self, pid: int) -> Json:
+        return self.find(pid, lambda stack: "pause" in names(stack) and not stack["running"])
+
+
+class Lab:
+    """Builds and starts programs, and ends them after the test."""
+
+    def __init__(self, folder: Path, cleanup: contextlib.ExitStack) -> None:
+        self.folder = folder
+        self.cleanup = cleanup
+
+    def build(self, source: str, flags: str = "-O2", compiler: object = "gcc") -> Path:
+        output = self.folder / Path(source).stem
+        command = [str(compiler), *flags.split(), "-pthread", "-o", str(output), source]
+        subprocess.run(command, cwd=SOURCES, check=True)
+        return output
+
+    def launch(self, *command: object, **env: str) -> Process:
+        process = Process(*command, **env)
+        self.cleanup.callback(process.end)
+        return process
+
+    def start(self, *command: object, **env: str) -> Process:
+        process = self.launch(*command, **env)
+        assert process.hear() == "ready\n"
+        return process
+
+    def dumper(self, *child: object) -> Dumper:
+        dumper = Dumper(DUMP, *child)
+        self.cleanup.callback(dumper.end)
+        return dumper
+
+
+@pytest.fixture
+def lab(tmp_path: Path) -> Iterator[Lab]:
+    with contextlib.ExitStack() as cleanup:
+        yield Lab(tmp_path, cleanup)
+
+
+@pytest.fixture
+def dumper(lab: Lab) -> Dumper:
+    return lab.dumper()
+
+
+# Frames, names and lines
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "-O0",
+        "-O2",
+        "-O2 -fno-omit-frame-pointer",
+        "-O2 -no-pie -gdwarf-4",
+        "-O2 -gz",
+        "-O2 -static",
+    ],
+)
+def test_lines_and_inlined_functions(lab: Lab, dumper: Dumper, flags: str) -> None:
+    stack = dumper.paused(lab.start(lab.build("shapes.c", f"-g {flags}"), "nested").pid)
+    assert stack["whole"]
+    assert names(stack)[:5] == ["pause", "wait_inline", "middle", "outer", "main"]
+    assert [(f["file"], f["line"], f["inlined"]) for f in stack["frames"][1:4]] == [
+        (str(SOURCES / "shapes.c"), line_of("shapes.c", f"{mark} line"), mark == "inner")
+        for mark in ("inner", "middle", "outer")
+    ]
+
+
+@pytest.mark.parametrize("flags", ["-O0", "-O2"])
+def test_cxx_names_and_the_users_line(lab: Lab, dumper: Dumper, flags: str) -> None:
+    job = lab.start(lab.build("names.cc", f"-g {flags}", "g++"))
+    finalize = "trainer::(anonymous namespace)::finalize"
+    stack = dumper.find(job.pid, lambda s: finalize in names(s) and not s["running"])
+    assert names(stack)[names(stack).index(finalize) :][1:4] == [
+        "main::{lambda#1}::operator()",
+        "trainer::Reducer::operator()",
+        "main",
+    ]
+    assert frame_of(stack, finalize)["line"] == line_of("names.cc", "lock line")
+
+
+def test_stripped_code_gets_no_neighbours_name(lab: Lab, dumper: Dumper) -> None:
+    library = lab.build("library.c", "-O2 -shared -fPIC -s -fno-toplevel-reorder")
+    program = lab.build("shapes.c", "-O2 -s")
+    job = lab.start(program, "library", library)
+    assert dumper.capture(job.pid)["captured"] <= 1  # The library is mapped only after this.
+    job.tell()
+    stack = dumper.paused(job.pid)
+    assert stack["whole"]
+    assert in_module(stack, library) == ["", "library_wait"]
+    assert in_module(stack, program) == ["", ""]
+
+
+@pytest.mark.parametrize("build_id", ["sha1", "none"])
+def test_separate_debug_file_must_match(lab: Lab, build_id: str) -> None:
+    program, debug = (
+        lab.build("shapes.c", f"-g -O2 -Wl,--build-id={build_id}"),
+        lab.folder / "debug",
+    )
+    subprocess.run(["objcopy", "--only-keep-debug", program, debug], check=True)
+    subprocess.run(["objcopy", "-S", f"--add-gnu-debuglink={debug}", program], check=True)
+    job = lab.start(program, "nested")
+    assert frame_of(lab.dumper().paused(job.pid), "outer")["line"] > 0
+    lab.build("calls.c", "-g -O0").replace(debug)
+    assert set(in_module(lab.dumper().paused(job.pid), program)) == {""}
+
+
+def test_rebuilt_program_is_read_anew(lab: Lab, dumper: Dumper) -> None:
+    program = lab.folder / "job"
+    for flags in ("-O2", "-O0"):
+        shutil.copy(lab.build("shapes.c", flags), program)  # The same inode each time.
+        job = lab.start(program, "nested")
+        assert names(dumper.paused(job.pid))[:4] == ["pause", "middle", "outer", "main"]
+        job.end()
+
+
+def test_files_of_another_mount_namespace(lab: Lab, dumper: Dumper) -> None:
+    if subprocess.run(["unshare", "-rm", "true"]).returncode:
+        pytest.skip("mount namespaces are not allowed here")
+    inside = lab.folder / "inside"
+    inside.mkdir()
+    script = 'mount -t tmpfs none "$1" && cp "$2" "$1/job" && exec "$1/job" nested'
+    job = lab.start("unshare", "-rm", "sh", "-c", script, "sh", inside, lab.build("shapes.c"))
+    assert in_module(dumper.paused(job.pid), inside / "job")[:3] == ["middle", "outer", "main"]
+
+
+# Unwinding
+
+
+@pytest.mark.parametrize("flags", ["-O0", "-O2 -fno-omit-frame-pointer -fstack-clash-protection"])
+def test_large_frame_with_a_frame_pointer(lab: Lab, dumper: Dumper, flags: str) -> None:
+    stack = dumper.paused(lab.start(lab.build("shapes.c", flags), "large").pid)
+    assert names(stack)[:3] == ["pause", "with_large_frame", "main"]
+    assert stack["whole"]
+
+
+@pytest.mark.parametrize("flags", ["-O0", "-O2"])
+def test_alloca_invents_no_frames(lab: Lab, dumper: Dumper, flags: str) -> None:
+    program = lab.build("shapes.c", flags)
+    for size in range(16, 200, 16):
+        stack = dumper.paused(lab.start(program, "alloca", size).pid)
+        rest = ["main", "_start"] if stack["whole"] else []
+        assert in_module(stack, program) == ["with_alloca", *rest]
+
+
+def test_through_a_signal_handler(lab: Lab, dumper: Dumper) -> None:
+    program = lab.build("shapes.c")
+    stack = dumper.paused(lab.start(program, "handler").pid)
+    assert in_module(stack, program) == ["in_handler", "main", "_start"]
+
+
+def test_deep_stack_is_cut(lab: Lab, dumper: Dumper) -> None:
+    stack = dumper.paused(lab.start(lab.build("shapes.c", "-O0"), "deep", 10000).pid)
+    assert names(stack) == ["pause"] + ["recurse"] * 127
+    assert not stack["whole"]
+
+
+def test_out_of_the_vdso(lab: Lab, dumper: Dumper) -> None:
+    job = lab.start(lab.build("calls.c"))
+    for _ in range(20):
+        stack = dumper.find(job.pid, lambda stack: in_module(stack, Path("[vdso]")))
+        assert "in_spin" in names(stack)
+        assert stack["whole"]
+
+
+def test_many_threads_after_the_main_one_ended(lab: Lab, dumper: Dumper) -> None:
+    job = lab.start(lab.build("shapes.c"), "threads", 2000)
+    eventually(lambda: sorted(status(job.pid, "State")) == ["S"] * 2000 + ["Z"])
+    main, *others = dumper.capture(job.pid)["stacks"]
+    assert main["error"] == errno.ESRCH
+    assert sum(stack["whole"] and "outlive_main" in names(stack) for stack in others) == 2000
+
+
+@pytest.mark.parametrize("flags", ["-O0", "-O2"])
+def test_state_follows_the_loop_counter(lab: Lab, dumper: Dumper, flags: str) -> None:
+    job = lab.start(lab.build("shapes.c", flags), "steps")
+
+    def state() -> int:
+        stack = dumper.find(job.pid, lambda s: s["running"] and "spin_for_input" in names(s))
+        return int(frame_of(stack, "count_steps")["state"])
+
+    seen = {0}
+    for _ in range(4):
+        states = {state() for _ in range(10)}
+        assert len(states) == 1
+        assert not states & seen
+        seen |= states
+        job.tell()
+        job.hear()
+
+
+# No harm
+
+
+def counts(job: Process) -> list[int]:
+    """How many EINTRs, short writes and signals calls.c has seen."""
+    job.tell()
+    return [int(word) for word in job.hear().split()]
+
+
+def test_blocked_threads_are_never_woken(lab: Lab, dumper: Dumper) -> None:
+    job = lab.start(lab.build("calls.c"))
+    for call in ("epoll", "futex", "recv", "write", "nanosleep"):
+        assert dumper.find(job.pid, f"in_{call}")["whole"]
+    eventually(lambda: status(job.pid, "State").count("S") == 6)
+    before = status(job.pid, "voluntary_ctxt_switches")
+    assert dumper.capture(job.pid, rounds=100)["captured"] >= 600
+    after = status(job.pid, "voluntary_ctxt_switches")
+    assert sum(old != new for old, new in zip(before, after)) == 1  # The spinner.
+    assert counts(job) == [0, 0, 0]
+
+
+def test_busy_calls_are_not_disturbed(lab: Lab, dumper: Dumper) -> None:
+    job = lab.start(lab.build("calls.c"), "busy")
+    assert dumper.capture(job.pid, rounds=300)["captured"] > 300
+    assert counts(job) == [0, 0, 0]
+
+
+def test_each_signal_arrives_once(lab: Lab, dumper: Dumper) -> None:
+    job = lab.start(lab.build("calls.c"))
+    dumper.tell(f"1000000 {PATIENCE} {job.pid}")
+    for _ in range(400):
+        for _ in range(25):
+            os.kill(job.pid, signal.SIGRTMIN)
+        time.sleep(0.001)
+    eventually(lambda: counts(job)[2] >= 10000)
+    assert counts(job) == [0, 0, 10000]
+
+
+def test_stop_and_continue_keep_their_effect(lab: Lab, dumper: Dumper) -> None:
+    job = lab.start(lab.build("calls.c"))
+    dumper.tell(f"1000000 {PATIENCE} {job.pid}")
+    for _ in range(30):
+        os.kill(job.pid, signal.SIGSTOP)
+        eventually(lambda: set(status(job.pid, "State")) == {"T"})
+        os.kill(job.pid, signal.SIGCONT)
+        eventually(lambda: not set(status(job.pid, "State")) & {"T", "t"})
+
+
+def test_stopped_process_is_read_and_stays_stopped(lab: Lab, dumper: Dumper) -> None:
+    job = lab.start(lab.build("shapes.c"), "nested")
+    dumper.paused(job.pid)
+    os.kill(job.pid, signal.SIGSTOP)
+    eventually(lambda: status(job.pid, "State") == ["T"])
+    assert "outer" in names(dumper.capture(job.pid)["stacks"][0])
+    assert status(job.pid, "State") == ["T"]
+
+
+def test_killing_the_capturer_leaves_nothing_behind(lab: Lab) -> None:
+    job = lab.start(lab.build("calls.c"))
+    for attempt in range(30):
+        dumper = lab.dumper()
+        child = dumper.capture(job.pid)["child"]
+        dumper.tell(f"1000000 {PATIENCE} {job.pid}")
+        if attempt % 2:
+            time.sleep(random.uniform(0, 0.02))
+        else:  # Aim for the moment of a seizure.
+            give_up = time.monotonic() + 0.5
+            while set(status(job.pid, "TracerPid")) == {"0"} and time.monotonic() < give_up:
+                pass
+        dumper.end()
+        assert set(status(job.pid, "TracerPid")) == {"0"}
+        assert not set(status(job.pid, "State")) & {"T", "t"}
+        eventually(lambda: has_ended(child))  # noqa: B023
+    assert counts(job) == [0, 0, 0]
+
+
+def test_thread_that_is_slow_to_stop_is_let_go(lab: Lab, dumper: Dumper) -> None:
+    job = lab.start(lab.build("shapes.c"), "kernel")
+    dumper.find(job.pid, lambda stack: stack["error"] == errno.EBUSY)
+    eventually(lambda: status(job.pid, "TracerPid") == ["0"])
+    job.tell()
+    assert job.popen.wait(PATIENCE) == 7
+
+
+def test_own_child_that_exits_meanwhile_keeps_its_status(lab: Lab) -> None:
+    program = lab.build("shapes.c")
+    for _ in range(15):
+        dumper = lab.dumper(program, "brief", random.randrange(30_000_000))
+        assert dumper.hear() == "ready\n"
+        while (error := dumper.capture(0)["stacks"][0]["error"]) != errno.ESRCH:
+            assert error in (0, errno.EAGAIN, errno.EBUSY)
+        assert json.loads(dumper.popen.communicate()[0]) == {"status": 7 << 8}
+
+
+# Bad files and the child
+
+
+def test_child_holds_nothing_of_ours_or_the_jobs(lab: Lab, dumper: Dumper) -> None:
+    job = lab.start(lab.build("shapes.c", "-g"), "nested")
+    dumper.paused(job.pid)
+    child = dumper.capture(job.pid)["child"]
+    assert os.getsid(child) == child
+    eventually(lambda: sorted(os.listdir(f"/proc/{child}/fd")) == ["0", "1", "2"])
+    assert os.readlink(f"/proc/{child}/fd/2") == "/dev/null"
+    held = [os.readlink(fd) for fd in Path(f"/proc/{dumper.pid}/fd").iterdir()]
+    assert str(lab.folder / "shapes") not in held
+
+
+def test_repeat_and_second_process_need_no_child(lab: Lab, dumper: Dumper) -> None:
+    program = lab.build("shapes.c", "-g")
+    first, second = lab.start(program, "nested"), lab.start(program, "nested")
+    lab.dumper().paused(second.pid)
+    expected = names(dumper.paused(first.pid))
+    os.kill(child := dumper.capture(first.pid)["child"], signal.SIGSTOP)
+    result = dumper.capture(first.pid, second.pid)
+    assert [names(stack) for stack in result["stacks"]] == [expected, expected]
+    assert result["child"] == child
+
+
+@pytest.mark.parametrize("fate", [signal.SIGKILL, signal.SIGSTOP])
+def test_dead_or_hung_child_is_replaced(lab: Lab, dumper: Dumper, fate: int) -> None:
+    program = lab.build("shapes.c")
+    first, second = lab.start(program, "nested"), lab.start(program, "large")
+    lab.dumper().paused(second.pid)
+    os.kill(child := dumper.capture(first.pid)["child"], fate)
+    if fate == signal.SIGSTOP:
+        assert dumper.capture(second.pid, seconds=0.05)["stacks"][0]["error"] == errno.ETIMEDOUT
+    result = dumper.capture(second.pid)
+    assert "with_large_frame" in names(result["stacks"][0])
+    assert result["child"] != child
+    assert has_ended(child)
+
+
+def test_short_deadlines_add_up(lab: Lab, dumper: Dumper) -> None:
+    job = lab.start(lab.build("shapes.c", "-g -O0"), "nested")
+    assert dumper.capture(job.pid, seconds=0)["stacks"][0]["error"] == errno.ETIMEDOUT
+    eventually(lambda: "wait_inline" in names(dumper.capture(job.pid, seconds=0.002)["stacks"][0]))
+
+
+def test_deleted_library(lab: Lab, dumper: Dumper) -> None:
+    library = lab.build("library.c", "-O2 -shared -fPIC")
+    job = lab.start(lab.build("shapes.c"), "library", library)
+    job.tell()
+    lab.dumper().paused(job.pid)
+    lab.build("calls.c").replace(library)
+    # Only a privileged reader can still open it; the file that took its place is never used.
+    assert in_module(dumper.paused(job.pid), library) in (["hidden_wait", "library_wait"], [""])
+
+
+def test_damaged_library(lab: Lab, dumper: Dumper) -> None:
+    library = lab.build("library.c", "-g -O0 -shared -fPIC")
+    program, sound, chance = lab.build("shapes.c"), library.read_bytes(), random.Random(1)
+    (table,), (count,) = struct.unpack_from("Q", sound, 40), struct.unpack_from("H", sound, 60)
+    sections = [struct.unpack_from("QQ", sound, table + 64 * i + 24) for i in range(1, count)]
+    for number, (start, size) in enumerate(
+        [(0, 64), (64, 400), (table, 64 * count), *sections] * 2
+    ):
+        copy = lab.folder / f"copy{number}"
+        copy.write_bytes(sound)
+        job = lab.start(program, "library", copy)
+        job.tell()
+        eventually(lambda: str(copy) in Path(f"/proc/{job.pid}/maps").read_text())  # noqa: B023
+        eventually(lambda: status(job.pid, "State") == ["S"])  # noqa: B023
+        with copy.open("r+b") as file:
+            for _ in range(size // 8 + 1):
+                file.seek(start + chance.randrange(size))
+                file.write(bytes([chance.randrange(256)]))
+        assert dumper.paused(job.pid)["frames"][1]["module"] == str(copy)
+        job.end()
+
+
+# Frameworks
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("env", ["frameworks", "mpich"])
+@pytest.mark.parametrize("mode", ["recv", "allreduce", "loop"])
+def test_mpi(lab: Lab, dumper: Dumper, env: str, mode: str) -> None:
+    prefix = ENVS / env
+    flags = f"-g -O2 -I{prefix}/include -L{prefix}/lib -Wl,-rpath,{prefix}/lib,--no-as-needed -lmpi"
+    launcher = lab.launch(
+        *(prefix / "bin" / "mpirun", "-n", 2, lab.build("mpi_wait.c", flags), mode),
+        OMPI_ALLOW_RUN_AS_ROOT="1",
+        OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1",
+        PRTE_MCA_rmaps_default_mapping_policy=":oversubscribe",
+        OMPI_MCA_pml="ob1",
+        OMPI_MCA_btl="self,sm",
+        UCX_TLS="self,sm",
+    )
+    lab.cleanup.callback(launcher.end, signal.SIGTERM)
+    pids = dict(launcher.hear().split() for _ in range(2))
+
+    def state() -> int:
+        stack = dumper.find(int(pids["0"]), "PMPI_Recv" if mode == "recv" else "PMPI_Allreduce")
+        assert stack["whole"]
+        assert frame_of(stack, "main")["file"] == str(SOURCES / "mpi_wait.c")
+        return int(frame_of(stack, "main")["state"])
+
+    first = eventually(state)
+    if mode == "loop":
+        eventually(lambda: state() not in (0, first))
+    else:
+        assert {state() for _ in range(30)} <= {0, first}
+
+
+@pytest.mark.full
+def test_hung_gloo_rank(lab: Lab, dumper: Dumper) -> None:
+    python, script = ENVS / "frameworks" / "bin" / "python", SOURCES / "gloo_hang.py"
+    ranks = [
+        lab.launch(python, script, rank, lab.folder / "store", GLOO_SOCKET_IFNAME="lo")
+        for rank in range(2)
+    ]
+    assert "ready\n" in iter(ranks[0].hear, "")
+    for function in ("c10d::Reducer::finalize_backward", "gloo::transport::tcp::Loop::run"):
+        assert dumper.find(ranks[0].pid, function)["whole"]
+
+
+def test_hung_jax(lab: Lab, dumper: Dumper) -> None:
+    python = ENVS / "venv" / "bin" / "python"
+    job = lab.start(python, SOURCES / "jax_hang.py", JAX_PLATFORMS="cpu", TPU_SKIP_MDS_QUERY="1")
+    stack = dumper.find(job.pid, lambda s: any("jax::BlockUntilReady" in n for n in names(s)))
+    assert stack["whole"]
