@@ -197,38 +197,50 @@ static void reap(struct keeper *keeper) {
         replace_watcher(keeper);
 }
 
+static bool is_pending(int signo) {
+    sigset_t pending;
+    return sigpending(&pending) == 0 && sigismember(&pending, signo);
+}
+
+static int stop_signal_among(uint64_t signals) {
+    for (int signo = 1; signo < NSIG; signo++)
+        if (is_stop_signal(signo) && signals & signal_bit(signo))
+            return signo;
+    return 0;
+}
+
 /* Stops when the job has stopped, which is not on every stop signal: the job may catch it. */
 static void follow_stop(struct keeper *keeper, uint64_t arrived) {
     struct shared *shared = keeper->shared;
-    double now = clock_steady();
-    if (arrived & signal_bit(SIGCONT))
+    int received = stop_signal_among(arrived);
+    if (shared->job_ended) {
         keeper->stop_signal = 0;
-    /* The job's parent tells, but Ctrl-Z must work under a watcher that hangs. */
-    for (int signo = 1; signo < NSIG; signo++)
-        if (is_stop_signal(signo) && arrived & signal_bit(signo)) {
-            keeper->stop_signal = signo;
-            keeper->stop_deadline = now + STOP_PATIENCE;
-        }
-    int told = atomic_exchange(&shared->stop_signal, 0);
-    if (told && !shared->job_ended) {
-        keeper->stop_signal = told;
-        keeper->stop_deadline = now + STOP_PATIENCE;
+        if (received && shared->closing) /* A pager keeps us, and the shell waits for both. */
+            job_mirror_stop(received);
+        return;
     }
-    if (!keeper->stop_signal || keeper->forwarder.held_count > 0)
+
+    /* The job's parent tells, but Ctrl-Z must work under a watcher that hangs, so we look too. */
+    int told = atomic_exchange(&shared->stop_signal, 0);
+    if (told || received) {
+        keeper->stop_signal = told ? told : received;
+        keeper->stop_deadline = clock_steady() + STOP_PATIENCE;
+    }
+    if (!keeper->stop_signal || keeper->forwarder.held_count > 0) /* It may be a SIGCONT. */
         return;
 
-    if (shared->job_ended) { /* Only a slow reader keeps us, and the shell is waiting. */
-        job_mirror_stop(keeper->stop_signal);
-    } else if (process_is_stopped(shared->job)) {
+    if (process_is_stopped(shared->job)) {
         shared->keeper_stopped = true;
         witness_catch_up(shared, keeper->forwarder.witness_line);
-        if (process_is_stopped(shared->job))
+        /* Stopping would discard a SIGCONT that has come meanwhile. */
+        if (process_is_stopped(shared->job) && !is_pending(SIGCONT)) {
             job_mirror_stop(keeper->stop_signal);
+            keeper->stop_signal = 0;
+        }
         shared->keeper_stopped = false;
-    } else if (now < keeper->stop_deadline) {
-        return;
+    } else if (clock_steady() >= keeper->stop_deadline) {
+        keeper->stop_signal = 0;
     }
-    keeper->stop_signal = 0;
 }
 
 /* The job's SIGWINCH comes with ours, so it may have read the old size. It gets one more. */
@@ -252,12 +264,14 @@ static void step(struct keeper *keeper, double deadline) {
         deadline = fmin(deadline, clock_steady() + STOP_RECHECK);
     poll(fds, COUNT_OF(fds), isinf(deadline) ? -1 : clock_ms_until(deadline));
 
-    follow_size(keeper);
+    follow_size(keeper); /* First, in the hope of beating the job to it. */
     if (fds[BELL].revents)
         bell_clear(shared->keeper_bell);
     if (fds[WITNESS].revents)
         replace_witness(keeper);
     uint64_t arrived = forward_step(&keeper->forwarder);
+    if (arrived & signal_bit(SIGWINCH))
+        follow_size(keeper);
     if (fds[JOB].revents && end_watch_fired(&keeper->job_end))
         note_job_end(keeper);
     reap(keeper);

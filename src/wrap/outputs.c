@@ -5,11 +5,12 @@
 #include "wrap/terminal.h"
 
 #include <fcntl.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-enum { MAX_RESTARTS = 16, MAX_KEPT = 32 };
+enum { MAX_RESTARTS = 16, MAX_KEPT = OUTPUTS_MAX_KEEP + 4 * MAX_RELAYS + 3 };
 
 enum kind { KIND_OTHER, KIND_FILE, KIND_STREAM, KIND_TERMINAL };
 
@@ -136,11 +137,8 @@ void outputs_connect(const struct outputs *outputs) {
 
 void outputs_let_go(struct outputs *outputs, const int *keep, size_t count) {
     int kept[MAX_KEPT];
-    size_t total = 0;
-    while (total < count) {
-        kept[total] = keep[total];
-        total++;
-    }
+    memcpy(kept, keep, count * sizeof *keep);
+    size_t total = count;
     kept[total++] = outputs->shared->words_fd;
     for (size_t i = 0; i < outputs->shared->relay_count; i++) {
         struct output *output = &outputs->at[i];
@@ -207,7 +205,12 @@ bool outputs_done(const struct outputs *outputs) {
 bool outputs_owe_bytes(const struct outputs *outputs) {
     for (size_t i = 0; i < outputs->shared->streams; i++) {
         const struct shared_relay *relay = &outputs->shared->relays[i];
-        if (relay->pid > 0 && (!relay->collected || relay->sent < relay->end))
+        if (relay->pid == 0)
+            continue;
+        int unread = 0;
+        ioctl(outputs->at[i].ends.source, FIONREAD, &unread);
+        if (relay->collected ? relay->sent < relay->end
+                             : unread > 0 || relay->sent < relay->ring.head)
             return true;
     }
     return false;

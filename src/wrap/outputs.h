@@ -6,6 +6,8 @@
 
 #include <sys/ioctl.h>
 
+enum { OUTPUTS_MAX_KEEP = 8 }; /* The longest `keep` for outputs_let_go. */
+
 struct output {
     struct relay_ends ends;
     int inlet; /* The job's end of the source, until the job has it. */

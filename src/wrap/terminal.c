@@ -28,9 +28,12 @@ int terminal_open_like(int real, int *ret_master, int *ret_slave) {
 }
 
 bool terminal_follow_size(int real, int master, struct winsize *known) {
+    /* Looks again after each change, or keeper and relay could overtake each other. */
+    bool changed = false;
     struct winsize size;
-    if (ioctl(real, TIOCGWINSZ, &size) < 0 || memcmp(&size, known, sizeof size) == 0)
-        return false;
-    *known = size;
-    return ioctl(master, TIOCSWINSZ, &size) == 0;
+    while (ioctl(real, TIOCGWINSZ, &size) == 0 && memcmp(&size, known, sizeof size) != 0) {
+        *known = size;
+        changed = ioctl(master, TIOCSWINSZ, &size) == 0;
+    }
+    return changed;
 }
