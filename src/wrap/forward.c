@@ -88,6 +88,8 @@ static uint64_t receive(struct forwarder *forwarder) {
 
 static void take_sightings(struct forwarder *forwarder, double now) {
     for (int signo = 1; signo < NSIG; signo++) {
+        if (forwarder->held_count == MAX_HELD) /* Its match may still be in the kernel's queue. */
+            forwarder->sighted_at[signo] = now;
         if (now - forwarder->sighted_at[signo] > SIGHTING_LIFE)
             forwarder->unmatched[signo] = 0;
         unsigned count = atomic_exchange(&forwarder->shared->sightings[signo], 0);

@@ -16,7 +16,9 @@
 #include <sys/socket.h>
 
 static const double LINE_PATIENCE = 0.3; /* How long words wait for the job to end its line. */
+static const double DRIZZLE_GAP = 50e-6;
 enum {
+    DRIZZLE_BYTES = 1024,
     PTY_CAPACITY = 128 * 1024, /* More than the kernel buffers in one. */
     FILE_RECHECK_MS = 20,
 };
@@ -29,7 +31,8 @@ struct relay {
     bool carries_output, terminal;
     bool can_write_nowait;
     struct winsize size;
-    size_t collected; /* Bytes read since the job ended. */
+    double dripped_at; /* When the last small read was. */
+    size_t collected;  /* Bytes read since the job ended. */
 
     bool words_waiting;
     uint64_t words_after;  /* What the job wrote before them goes first. */
@@ -222,6 +225,17 @@ static int poll_timeout(const struct relay *relay) {
     return relay->carries_output ? left : MIN(left, FILE_RECHECK_MS);
 }
 
+/* A job that makes tiny writes in a tight loop would pay for waking us on each. Pausing for as
+ * short a time as the kernel allows (its timer slack, 50 us) lets them gather. */
+static void pause_in_drizzle(struct relay *relay, size_t got) {
+    if (got == 0 || got > DRIZZLE_BYTES)
+        return;
+    double now = clock_steady();
+    if (now - relay->dripped_at < DRIZZLE_GAP)
+        nanosleep(&(struct timespec){.tv_nsec = 1}, NULL);
+    relay->dripped_at = now;
+}
+
 /* Waits for something to do, and does it. Fails when the destination is gone. */
 static int step(struct relay *relay) {
     enum { DESTINATION, SOURCE, WORDS, BELL };
@@ -238,13 +252,14 @@ static int step(struct relay *relay) {
 
     if (fds[BELL].revents)
         bell_clear(relay->state->bell);
-    if (fds[SOURCE].revents)
-        take(relay);
+    size_t got = fds[SOURCE].revents ? take(relay) : 0;
     if (fds[WORDS].revents)
         notice_words(relay);
     if (is_collecting(relay))
         collect(relay);
-    return deliver(relay, place_words(relay));
+    int error = deliver(relay, place_words(relay));
+    pause_in_drizzle(relay, got);
+    return error;
 }
 
 static bool has_work(struct relay *relay) {
