@@ -105,7 +105,8 @@ class Dumper(Process):
         def fits(stack: Json) -> object:
             return wanted in names(stack) if isinstance(wanted, str) else wanted(stack)
 
-        return eventually(lambda: next(filter(fits, self.capture(pid)["stacks"]), None))
+        found: list[Json] = eventually(lambda: list(filter(fits, self.capture(pid)["stacks"])))
+        return found[0]
 
     def paused(self, pid: int) -> Json:
         return self.find(pid, lambda stack: "pause" in names(stack) and not stack["running"])

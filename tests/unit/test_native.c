@@ -103,7 +103,8 @@ static void test_frames_of_no_fixed_size(void **state) {
     assert_int_equal(SIZE_AFTER(ENTER "\x48\x83\xe4\xe0"), 0);     /* and $-32,%rsp */
     assert_int_equal(SIZE_AFTER(ENTER "\x74\x03\x48\x29\xc4"), 0); /* The first, on one path. */
     assert_int_equal(SIZE_AFTER(ENTER "\x50\x75\xfd"), 0);         /* A loop that pushes. */
-    assert_int_equal(SIZE_AFTER(ENTER "\x06"), 0);                 /* No instruction. */
+    assert_int_equal(SIZE_AFTER("\x90"), 0);       /* The cold part of a function. */
+    assert_int_equal(SIZE_AFTER(ENTER "\x06"), 0); /* No instruction. */
 }
 
 static void test_return_addresses(void **state) {

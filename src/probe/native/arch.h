@@ -37,5 +37,6 @@ int arch_take_registers(pid_t tid, struct registers *ret);
 bool arch_ends_with_call(const uint8_t *code, size_t size);
 
 /* How far a function's frame address lies above the stack pointer, at the instruction that covers
- * code[offset]. `code` is the whole function. Gives 0 unless all paths to that place agree. */
+ * code[offset]. `code` is the whole function. Gives 0 unless it sets up a frame pointer
+ * and all paths to that place agree. */
 uint32_t arch_frame_size(const uint8_t *code, size_t size, size_t offset);

@@ -42,7 +42,7 @@ struct module {
     int fd, root;
     int tries_left[TOPIC_COUNT];
     LIST(struct symbol)
-        symbols; /* Those met so far; a busy thread shows ever new places in them. */
+    symbols; /* Those met so far; a busy thread shows ever new places in them. */
     LIST(struct site *) wanted[TOPIC_COUNT];
 };
 

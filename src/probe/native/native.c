@@ -20,6 +20,7 @@ enum {
 struct native_reader {
     struct catalog catalog;
     struct space *spaces;
+    struct thread_marks marks;
     uint64_t captures;
 };
 
@@ -27,8 +28,8 @@ struct capture {
     struct walk_context context;
     double deadline;
     _Atomic pid_t *reading;
-    struct walk *walks;               /* For each stack. */
-    struct thread_activity *activity; /* Likewise. */
+    struct walk *walks; /* For each stack. */
+    struct thread_marks *marks;
 };
 
 struct native_reader *native_open(void) {
@@ -65,10 +66,9 @@ static size_t copy_batch(struct capture *capture, struct space *space, size_t fi
     now_reading(capture, space->pid);
     for (size_t bytes = 0; next < end && bytes < BATCH_BYTES; next++) {
         struct walk *walk = &capture->walks[next];
-        int error = is_late(capture)
-                        ? -ETIMEDOUT
-                        : thread_copy(walk->stack, &space->data, capture->activity[next],
-                                      capture->deadline, &walk->copy);
+        int error = is_late(capture) ? -ETIMEDOUT
+                                     : thread_copy(capture->marks, walk->stack, &space->data,
+                                                   capture->deadline, &walk->copy);
         bool cut_short = (error == -EAGAIN || error == -EBUSY) && is_late(capture);
         walk->stack->error = cut_short ? -ETIMEDOUT : error;
         walk->done = error != 0;
@@ -158,16 +158,15 @@ void native_capture(struct native_reader *reader, struct arena *arena, struct na
         .deadline = deadline,
         .reading = reading,
         .walks = ARENA_ARRAY(&scratch, struct walk, count),
-        .activity = ARENA_ARRAY(&scratch, struct thread_activity, count),
+        .marks = &reader->marks,
     };
-    /* Running threads are watched before they are seized; this lets those waits overlap. */
     for (size_t i = 0; i < count; i++) {
         struct native_stack *stack = capture.walks[i].stack = &stacks[i];
         stack->whole = false;
         memset(&stack->frames, 0, sizeof stack->frames);
         if (stack->seize && !is_late(&capture)) {
             now_reading(&capture, stack->pid);
-            capture.activity[i] = thread_activity(stack->pid, stack->tid);
+            thread_watch(capture.marks, stack->pid, stack->tid);
         }
     }
     now_reading(&capture, 0);

@@ -1,10 +1,11 @@
 /* Native stacks of another process's threads.
  *
  * A blocked thread is never stopped: it is unwound from the sp and pc that /proc gives. A running
- * one is seized only if the caller asks, and only for as long as copying takes. The caller's thread
- * does all reading of the job; ELF and DWARF files are parsed in a child, under a deadline. What
- * the child says about an address is kept, for all processes that map the file, so a repeated
- * capture only copies stacks and follows known rules.
+ * one is seized only if the caller asks, once it has been seen not to sleep (20 ms the first time),
+ * and only for as long as copying takes; if it does sleep, its stack is that of the sleep. The
+ * caller's thread does all reading of the job; ELF and DWARF files are parsed in a child, under a
+ * deadline. What the child says about an address is kept, for all processes that map the file, so a
+ * repeated capture only copies stacks and follows known rules.
  *
  * While a thread is seized, this process gets SIGCHLD, and wait calls in any of its threads may
  * report that thread as CLD_TRAPPED (WIFSTOPPED), whatever their flags. Ignore such reports. */

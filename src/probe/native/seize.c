@@ -28,6 +28,7 @@ struct seizure {
     atomic_int users;
     sem_t done;
     pid_t pid, tid;
+    int64_t sleeps;
     int error;
     struct thread_copy copy;
     size_t range_count;
@@ -74,6 +75,8 @@ static int await_stop(pid_t tid) {
 
 static int stop_and_copy(struct seizure *seizure) {
     pid_t tid = seizure->tid;
+    if (task_sleeps(seizure->pid, tid) != seizure->sleeps)
+        return -EAGAIN;
     struct position where;
     int error = task_position(seizure->pid, tid, &where);
     if (error || !where.running)
@@ -116,7 +119,7 @@ static int start_tracer(struct seizure *seizure) {
     return error ? -ENOMEM : 0;
 }
 
-int seize_copy(pid_t pid, pid_t tid, const data_range_list *data, double deadline,
+int seize_copy(pid_t pid, pid_t tid, int64_t sleeps, const data_range_list *data, double deadline,
                struct thread_copy *copy) {
     /* If the process's mmap lock is held, wait for it now, and not with the thread stopped. */
     char byte;
@@ -129,6 +132,7 @@ int seize_copy(pid_t pid, pid_t tid, const data_range_list *data, double deadlin
     sem_init(&seizure->done, 0, 0);
     seizure->pid = pid;
     seizure->tid = tid;
+    seizure->sleeps = sleeps;
     seizure->range_count = data->len;
     memcpy(seizure->ranges, data->at, ranges_size);
     /* Our page faults should not fall into the stop either. */

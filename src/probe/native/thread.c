@@ -5,14 +5,16 @@
 #include "probe/native/thread.h"
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "probe/native/seize.h"
 #include "probe/native/task.h"
 
 #include <string.h>
 
-enum { BUSY_NANOSECONDS = 2000000, BUSY_TICKS = 2, BLOCKED_TRIES = 3 };
-static const double watch_seconds = 0.25;
+enum { BLOCKED_TRIES = 3 };
+/* The CPU time without a sleep that earns a seizure. After `relax_seconds`, less will do: a thread
+ * that writes much would have been caught asleep by then. */
+static const double busy_seconds = 0.02, relaxed_busy_seconds = 0.002;
+static const double relax_seconds = 0.05, watch_seconds = 0.25;
 
 /* utime and stime, which are the 12th and 13th fields after the name. */
 static int64_t parse_ticks(const char *stat) {
@@ -26,24 +28,33 @@ static int64_t parse_ticks(const char *stat) {
     return user + strtoll(next, NULL, 10);
 }
 
-struct thread_activity thread_activity(pid_t pid, pid_t tid) {
-    struct thread_activity activity = {0};
-    char text[8192];
+static struct thread_mark read_mark(pid_t pid, pid_t tid) {
+    struct thread_mark mark = {.tid = tid, .time = clock_steady()};
+    char text[1024];
     if (task_read(pid, tid, "schedstat", text, sizeof text) > 0)
-        activity.nanoseconds = strtoll(text, NULL, 10);
+        mark.nanoseconds = strtoll(text, NULL, 10);
     if (task_read(pid, tid, "stat", text, sizeof text) > 0)
-        activity.ticks = parse_ticks(text);
-    if (task_read(pid, tid, "status", text, sizeof text) > 0)
-        activity.sleeps = text_field(text, "voluntary_ctxt_switches:", 0);
-    return activity;
+        mark.ticks = parse_ticks(text);
+    mark.sleeps = task_sleeps(pid, tid);
+    return mark;
 }
 
-static bool is_busy(pid_t pid, pid_t tid, struct thread_activity *since) {
-    struct thread_activity now = thread_activity(pid, tid);
-    if (now.sleeps != since->sleeps)
-        *since = now;
-    return now.nanoseconds - since->nanoseconds >= BUSY_NANOSECONDS ||
-           now.ticks - since->ticks >= BUSY_TICKS;
+static struct thread_mark *mark_of(struct thread_marks *marks, pid_t tid) {
+    return &marks->by_tid[(size_t)tid % COUNT_OF(marks->by_tid)];
+}
+
+/* The CPU time that the thread has used since `mark`, which starts anew if it has slept. */
+static double unbroken_seconds(struct thread_mark *mark, pid_t pid, pid_t tid) {
+    struct thread_mark now = read_mark(pid, tid);
+    if (mark->tid != tid || mark->sleeps != now.sleeps || mark->ticks > now.ticks)
+        *mark = now;
+    /* Each of the two tick counts may have been about to turn over. */
+    double by_ticks = (double)(now.ticks - mark->ticks - 2) / (double)sysconf(_SC_CLK_TCK);
+    return MAX((double)(now.nanoseconds - mark->nanoseconds) / 1e9, by_ticks);
+}
+
+void thread_watch(struct thread_marks *marks, pid_t pid, pid_t tid) {
+    unbroken_seconds(mark_of(marks, tid), pid, tid);
 }
 
 /* `*where` is where the thread was last seen. It is updated, and -EAGAIN given, if it has moved:
@@ -60,28 +71,37 @@ static int copy_blocked(const struct native_stack *stack, const data_range_list 
     return where->sp == before.sp && where->pc == before.pc ? read_error : -EAGAIN;
 }
 
-static int copy_running(const struct native_stack *stack, const data_range_list *data,
-                        struct thread_activity since, double deadline, struct thread_copy *copy) {
-    double give_up = MIN(deadline, clock_steady() + watch_seconds);
+static bool is_busy(const struct native_stack *stack, struct thread_mark *mark, double started) {
+    double unbroken = unbroken_seconds(mark, stack->pid, stack->tid);
+    bool relaxed = clock_steady() - MIN(started, mark->time) >= relax_seconds;
+    return unbroken >= (relaxed ? relaxed_busy_seconds : busy_seconds);
+}
+
+static int copy_running(struct thread_mark *mark, const struct native_stack *stack,
+                        const data_range_list *data, double deadline, struct thread_copy *copy) {
+    double started = clock_steady(), give_up = MIN(deadline, started + watch_seconds);
     for (long pause = 20000;; pause = MIN(2 * pause, 1000000)) {
         struct position where;
         int error = task_position(stack->pid, stack->tid, &where);
-        if (!error && !where.running)
+        if (error)
+            return error;
+        error = -EAGAIN;
+        if (!where.running) {
             error = copy_blocked(stack, data, &where, copy);
-        else if (!error && is_busy(stack->pid, stack->tid, &since))
-            error = seize_copy(stack->pid, stack->tid, data, deadline, copy);
-        else if (!error)
-            error = -EAGAIN;
+        } else if (is_busy(stack, mark, started)) {
+            error = seize_copy(stack->pid, stack->tid, mark->sleeps, data, deadline, copy);
+            mark->sleeps += !error; /* The kernel counts our stop as one. */
+        }
         if (error != -EAGAIN || clock_steady() >= give_up)
             return error;
         nanosleep(&(struct timespec){.tv_nsec = pause}, NULL);
     }
 }
 
-int thread_copy(const struct native_stack *stack, const data_range_list *data,
-                struct thread_activity before, double deadline, struct thread_copy *copy) {
+int thread_copy(struct thread_marks *marks, const struct native_stack *stack,
+                const data_range_list *data, double deadline, struct thread_copy *copy) {
     if (stack->seize)
-        return copy_running(stack, data, before, deadline, copy);
+        return copy_running(mark_of(marks, stack->tid), stack, data, deadline, copy);
     struct position where = {.sp = stack->sp, .pc = stack->pc};
     int error = -EAGAIN;
     for (int i = 0; i < BLOCKED_TRIES && error == -EAGAIN && !where.running; i++)

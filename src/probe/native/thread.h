@@ -5,16 +5,24 @@
 #include "probe/native/space.h"
 #include "probe/native/unwind.h"
 
-/* Counters that tell whether a thread has been computing without a break. */
-struct thread_activity {
+/* A thread's counters at some moment. While `sleeps` stays the same, it computes without a break.
+ */
+struct thread_mark {
+    pid_t tid;
+    double time;
     int64_t sleeps;
-    int64_t nanoseconds,
-        ticks; /* Two measures of CPU time; a kernel may lack or delay the first. */
+    int64_t nanoseconds, ticks; /* CPU time twice over; a kernel may lack or delay the first. */
 };
 
-struct thread_activity thread_activity(pid_t pid, pid_t tid);
+/* Marks of running threads, kept between captures. Losing one only costs time. Starts zeroed. */
+struct thread_marks {
+    struct thread_mark by_tid[509];
+};
+
+/* A running thread is watched before it is seized. This starts that, so that waits can overlap. */
+void thread_watch(struct thread_marks *marks, pid_t pid, pid_t tid);
 
 /* Copies the thread that `stack` asks for into a zeroed `copy`, whose buffer the caller releases in
- * any case. If it may be seized, `before` is an earlier reading of its activity. */
-int thread_copy(const struct native_stack *stack, const data_range_list *data,
-                struct thread_activity before, double deadline, struct thread_copy *copy);
+ * any case. */
+int thread_copy(struct thread_marks *marks, const struct native_stack *stack,
+                const data_range_list *data, double deadline, struct thread_copy *copy);

@@ -102,7 +102,8 @@ static bool branches(int op) {
 }
 
 static bool ends_path(int op) {
-    return op == 0xc2 || op == 0xc3 || op == 0xcc || op == 0xf4 || op == X86_0F + 0x0b;
+    return op == 0xc2 || op == 0xc3 || op == 0xcc || op == 0xf4 || op == X86_0F + 0x0b ||
+           op == X86_0F + 0xb9;
 }
 
 /* Under -fstack-clash-protection GCC takes a large frame page by page, until rsp equals r11. */
@@ -173,7 +174,7 @@ uint32_t arch_frame_size(const uint8_t *code, size_t size, size_t offset) {
     flow.depth = ARENA_ARRAY(&flow.arena, int, size);
     int depth = depth_at(&flow, offset);
     arena_release(&flow.arena);
-    return depth >= WORD ? (uint32_t)depth : 0;
+    return depth >= WORD && flow.rbp_depth >= WORD ? (uint32_t)depth : 0;
 }
 
 bool arch_ends_with_call(const uint8_t *code, size_t size) {
