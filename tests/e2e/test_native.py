@@ -432,6 +432,21 @@ def test_dead_or_hung_child_is_replaced(lab: Lab, dumper: Dumper, fate: int) -> 
     assert has_ended(child)
 
 
+def test_file_that_keeps_killing_the_child_is_given_up(lab: Lab, dumper: Dumper) -> None:
+    program = lab.build("shapes.c")
+    job = lab.start(program, "nested")
+    lab.dumper().paused(job.pid)
+    for attempt in range(2):
+        other = lab.start(shutil.copy(program, lab.folder / f"other{attempt}"), "nested")
+        dumper.paused(other.pid)  # A file that it has not seen makes it start a child.
+        os.kill(child := dumper.capture(other.pid)["child"], signal.SIGSTOP)
+        assert dumper.capture(job.pid, seconds=1)["stacks"][0]["error"] == errno.ETIMEDOUT
+        os.kill(child, signal.SIGKILL)
+    stack = dumper.paused(job.pid)
+    assert names(stack) == ["pause", "middle"]
+    assert not stack["whole"]
+
+
 def test_short_deadlines_add_up(lab: Lab, dumper: Dumper) -> None:
     job = lab.start(lab.build("shapes.c", "-g -O0"), "nested")
     assert dumper.capture(job.pid, seconds=0)["stacks"][0]["error"] == errno.ETIMEDOUT

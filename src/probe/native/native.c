@@ -20,7 +20,7 @@ enum {
 struct native_reader {
     struct catalog catalog;
     struct space *spaces;
-    struct thread_marks marks;
+    struct thread_history history;
     uint64_t captures;
 };
 
@@ -29,7 +29,7 @@ struct capture {
     double deadline;
     _Atomic pid_t *reading;
     struct walk *walks; /* For each stack. */
-    struct thread_marks *marks;
+    struct thread_history *history;
 };
 
 struct native_reader *native_open(void) {
@@ -67,7 +67,7 @@ static size_t copy_batch(struct capture *capture, struct space *space, size_t fi
     for (size_t bytes = 0; next < end && bytes < BATCH_BYTES; next++) {
         struct walk *walk = &capture->walks[next];
         int error = is_late(capture) ? -ETIMEDOUT
-                                     : thread_copy(capture->marks, walk->stack, &space->data,
+                                     : thread_copy(capture->history, walk->stack, &space->data,
                                                    capture->deadline, &walk->copy);
         bool cut_short = (error == -EAGAIN || error == -EBUSY) && is_late(capture);
         walk->stack->error = cut_short ? -ETIMEDOUT : error;
@@ -158,7 +158,7 @@ void native_capture(struct native_reader *reader, struct arena *arena, struct na
         .deadline = deadline,
         .reading = reading,
         .walks = ARENA_ARRAY(&scratch, struct walk, count),
-        .marks = &reader->marks,
+        .history = &reader->history,
     };
     for (size_t i = 0; i < count; i++) {
         struct native_stack *stack = capture.walks[i].stack = &stacks[i];
@@ -166,7 +166,7 @@ void native_capture(struct native_reader *reader, struct arena *arena, struct na
         memset(&stack->frames, 0, sizeof stack->frames);
         if (stack->seize && !is_late(&capture)) {
             now_reading(&capture, stack->pid);
-            thread_watch(capture.marks, stack->pid, stack->tid);
+            thread_watch(capture.history, stack->pid, stack->tid);
         }
     }
     now_reading(&capture, 0);

@@ -5,6 +5,7 @@
 #include "probe/native/thread.h"
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "probe/native/seize.h"
 #include "probe/native/task.h"
 
@@ -39,8 +40,8 @@ static struct thread_mark read_mark(pid_t pid, pid_t tid) {
     return mark;
 }
 
-static struct thread_mark *mark_of(struct thread_marks *marks, pid_t tid) {
-    return &marks->by_tid[(size_t)tid % COUNT_OF(marks->by_tid)];
+static struct thread_mark *mark_of(struct thread_history *history, pid_t tid) {
+    return &history->marks[(size_t)tid % COUNT_OF(history->marks)];
 }
 
 /* The CPU time that the thread has used since `mark`, which starts anew if it has slept. */
@@ -53,22 +54,32 @@ static double unbroken_seconds(struct thread_mark *mark, pid_t pid, pid_t tid) {
     return MAX((double)(now.nanoseconds - mark->nanoseconds) / 1e9, by_ticks);
 }
 
-void thread_watch(struct thread_marks *marks, pid_t pid, pid_t tid) {
-    unbroken_seconds(mark_of(marks, tid), pid, tid);
+void thread_watch(struct thread_history *history, pid_t pid, pid_t tid) {
+    unbroken_seconds(mark_of(history, tid), pid, tid);
 }
 
 /* `*where` is where the thread was last seen. It is updated, and -EAGAIN given, if it has moved:
  * the copy may then be of a stack that was changing. */
-static int copy_blocked(const struct native_stack *stack, const data_range_list *data,
-                        struct position *where, struct thread_copy *copy) {
+static int copy_blocked(struct thread_history *history, const struct native_stack *stack,
+                        const data_range_list *data, struct position *where,
+                        struct thread_copy *copy) {
     struct position before = *where;
     copy->registers = (struct registers){.pc = before.pc, .known = REGISTER_BIT(ARCH_SP)};
     copy->registers.value[ARCH_SP] = before.sp;
     int read_error = task_copy_stack(stack->tid, data, copy);
+    uint64_t *steady =
+        &history->steady_copies[(size_t)stack->tid % COUNT_OF(history->steady_copies)];
+    uint64_t digest =
+        hash_bytes(hash_number(before.sp, before.pc), copy->stack.data, copy->stack.len);
+    if (!read_error && digest == *steady)
+        return 0;
     int error = task_position(stack->pid, stack->tid, where);
     if (error)
         return error;
-    return where->sp == before.sp && where->pc == before.pc ? read_error : -EAGAIN;
+    if (where->sp != before.sp || where->pc != before.pc)
+        return -EAGAIN;
+    *steady = digest;
+    return read_error;
 }
 
 static bool is_busy(const struct native_stack *stack, struct thread_mark *mark, double started) {
@@ -77,8 +88,9 @@ static bool is_busy(const struct native_stack *stack, struct thread_mark *mark, 
     return unbroken >= (relaxed ? relaxed_busy_seconds : busy_seconds);
 }
 
-static int copy_running(struct thread_mark *mark, const struct native_stack *stack,
+static int copy_running(struct thread_history *history, const struct native_stack *stack,
                         const data_range_list *data, double deadline, struct thread_copy *copy) {
+    struct thread_mark *mark = mark_of(history, stack->tid);
     double started = clock_steady(), give_up = MIN(deadline, started + watch_seconds);
     for (long pause = 20000;; pause = MIN(2 * pause, 1000000)) {
         struct position where;
@@ -87,7 +99,7 @@ static int copy_running(struct thread_mark *mark, const struct native_stack *sta
             return error;
         error = -EAGAIN;
         if (!where.running) {
-            error = copy_blocked(stack, data, &where, copy);
+            error = copy_blocked(history, stack, data, &where, copy);
         } else if (is_busy(stack, mark, started)) {
             error = seize_copy(stack->pid, stack->tid, mark->sleeps, data, deadline, copy);
             mark->sleeps += !error; /* The kernel counts our stop as one. */
@@ -98,13 +110,13 @@ static int copy_running(struct thread_mark *mark, const struct native_stack *sta
     }
 }
 
-int thread_copy(struct thread_marks *marks, const struct native_stack *stack,
+int thread_copy(struct thread_history *history, const struct native_stack *stack,
                 const data_range_list *data, double deadline, struct thread_copy *copy) {
     if (stack->seize)
-        return copy_running(mark_of(marks, stack->tid), stack, data, deadline, copy);
+        return copy_running(history, stack, data, deadline, copy);
     struct position where = {.sp = stack->sp, .pc = stack->pc};
     int error = -EAGAIN;
     for (int i = 0; i < BLOCKED_TRIES && error == -EAGAIN && !where.running; i++)
-        error = copy_blocked(stack, data, &where, copy);
+        error = copy_blocked(history, stack, data, &where, copy);
     return error;
 }

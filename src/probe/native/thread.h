@@ -14,15 +14,17 @@ struct thread_mark {
     int64_t nanoseconds, ticks; /* CPU time twice over; a kernel may lack or delay the first. */
 };
 
-/* Marks of running threads, kept between captures. Losing one only costs time. Starts zeroed. */
-struct thread_marks {
-    struct thread_mark by_tid[509];
+/* What is kept of threads between captures, by tid. Losing an entry only costs time. Starts zeroed.
+ */
+struct thread_history {
+    struct thread_mark marks[509];
+    uint64_t steady_copies[4093]; /* Digests of copies that were found to be consistent. */
 };
 
 /* A running thread is watched before it is seized. This starts that, so that waits can overlap. */
-void thread_watch(struct thread_marks *marks, pid_t pid, pid_t tid);
+void thread_watch(struct thread_history *history, pid_t pid, pid_t tid);
 
 /* Copies the thread that `stack` asks for into a zeroed `copy`, whose buffer the caller releases in
  * any case. */
-int thread_copy(struct thread_marks *marks, const struct native_stack *stack,
+int thread_copy(struct thread_history *history, const struct native_stack *stack,
                 const data_range_list *data, double deadline, struct thread_copy *copy);
