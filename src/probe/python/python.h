@@ -12,7 +12,7 @@
 
 struct py_reader;
 
-/* What kind of interpreter some mappings hold, judged without reading memory. */
+/* What kind of interpreter some mappings hold, judged by their names where memory is closed. */
 struct py_identity {
     bool present;   /* Some Python is mapped. */
     bool supported; /* It is one that this reader knows. */
@@ -39,8 +39,8 @@ typedef LIST(struct py_frame) py_frame_list;
 struct py_thread {
     pid_t tid;      /* In the target's own PID namespace; 0 if unknown. See py_begin on fork. */
     uint64_t ident; /* threading.get_ident() */
-    bool holds_gil;
-    bool cut;             /* Frames are missing: a torn read, or the middle of a very deep stack. */
+    bool holds_gil; /* Never in a free-threaded build. */
+    bool cut;       /* Frames are missing: a torn read, or the middle of a very deep stack. */
     py_frame_list frames; /* Innermost first; at most PY_MAX_FRAMES, from both ends. */
 };
 
@@ -53,7 +53,8 @@ struct py_state {
 
 /* Starts a round and reads every thread's stack. In a forked child, the thread that forked has the
  * child's tid, whatever the interpreter recorded. -ESTALE: the process has exec'ed another
- * program, so open it anew. */
+ * program, so open it anew. -ESRCH: it is gone. The newest thread comes first, and one that has
+ * entered a sub-interpreter comes once for each. */
 int py_begin(struct py_reader *reader, struct py_state *ret);
 /* Ends the round and frees its cache, so that an idle reader holds little memory. */
 void py_end(struct py_reader *reader);
@@ -71,8 +72,7 @@ enum py_kind {
     PY_INSTANCE, /* An object of a class written in Python, or a SimpleNamespace. */
     PY_MODULE,
     PY_GENERATOR,
-    PY_ITERATOR, /* A range, list, tuple, enumerate or count iterator; `integer` grows as it does.
-                  */
+    PY_ITERATOR, /* A built-in iterator that counts: `integer` grows by one with each item. */
     PY_LOCK,     /* _thread.lock or RLock; `integer` is the owner's ident, or 0 if none is kept. */
     PY_CODE,     /* A function, method, class or code object. */
 };
@@ -86,14 +86,15 @@ struct py_value {
 };
 
 /* Resolves a dotted name such as "self.state.step" as the frame's code would: locals and cells,
- * then globals, then py_get for the rest. -ENOENT if there is no such thing. */
+ * then globals, then py_get for the rest. Every name from py_variables will do, unless a key has a
+ * dot in it. -ENOENT if there is no such thing, or if the frame has returned since py_begin. */
 int py_lookup(struct py_reader *reader, const struct py_frame *frame, const char *name,
               struct py_value *ret);
 /* An imported module, by its name in sys.modules. Cheap to repeat, whether found or not. */
 int py_module(struct py_reader *reader, const char *name, struct py_value *ret);
 /* Follows a dotted path of stored attributes (instance dictionaries, __slots__, module globals),
  * string keys of dictionaries, indexes of sequences, and a generator's locals. Runs no code, so
- * properties are not seen. */
+ * properties are not seen; nor are a class's defaults, through an instance. */
 int py_get(struct py_reader *reader, const struct py_value *from, const char *path,
            struct py_value *ret);
 /* The text of a str, bytes or pathlib path, cut at 4,096 bytes; NULL for anything else. */
@@ -110,18 +111,21 @@ int py_items(struct py_reader *reader, const struct py_value *from, size_t limit
              py_item_list *ret);
 
 struct py_variable {
-    const char *name; /* "step", "self.state.global_step", "stats.seen", "<for>.index". */
+    const char *name; /* "step", "self.state.global_step", "stats.seen", "<for>._num_yielded". */
     struct py_value value;
-    bool shared; /* Another thread could write it: all but a plain local or a loop's iterator. */
+    bool shared; /* False for a plain local, a loop's iterator and that iterator's own members. */
 };
 
 typedef LIST(struct py_variable) py_variable_list;
 
-/* A frame's variables, breadth first and at most `limit`: locals, cells, the globals that its code
- * names, and the iterators of the `for` loops that it is in (named "<for>", "<for2>", ...); then,
- * to `depth` levels, what they hold: attributes, string-keyed entries of small dictionaries, items
- * of very short sequences, and the locals of suspended generators. Modules, code and dunder names
- * are left out. */
+/* A frame's variables, breadth first: the iterators of the `for` loops that it is in (named
+ * "<for>",
+ * "<for2>", ... from the outermost; of a zip, map, filter or chain, its source), locals, cells and
+ * the globals that its code names; then, to `depth` levels, what they hold: attributes,
+ * string-keyed entries of dictionaries of up to 32, items of sequences of up to 4, and the locals
+ * and loops of generators. An object is opened under the first name that reaches it. Modules, code
+ * and dunder names are left out. Past `limit`, numbers, shallow names and each object's first
+ * members are preferred. -ENOENT if the frame has returned since py_begin. */
 int py_variables(struct py_reader *reader, const struct py_frame *frame, int depth, size_t limit,
                  py_variable_list *ret);
 

@@ -1,0 +1,23 @@
+/* Facts that are dear to read and do not change, kept across rounds under a 64-bit fingerprint.
+ * Nothing is ever removed singly: the reader empties it when it is large or old. */
+#pragma once
+
+#include "base/arena.h"
+
+#include <stdint.h>
+
+/* Zeroed, it is empty. */
+struct memo {
+    struct arena arena;
+    struct memo_slot *slots;
+    size_t count, capacity;
+    size_t bytes; /* All that it holds. */
+};
+
+/* NULL if there is none. */
+void *memo_get(const struct memo *memo, uint64_t key);
+void memo_put(struct memo *memo, uint64_t key, void *value);
+/* Zeroed memory, and a copy of a string, that last until memo_release. */
+void *memo_alloc(struct memo *memo, size_t size) __attribute__((returns_nonnull));
+char *memo_strdup(struct memo *memo, const char *text) __attribute__((returns_nonnull));
+void memo_release(struct memo *memo);
