@@ -1,8 +1,8 @@
 #include "wrap/crash.h"
 
 #include "base/arena.h"
-#include "wrap/wrap.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
@@ -42,9 +42,8 @@ static void release_stack(void *stack) {
     munmap(stack, SIGNAL_STACK_SIZE);
 }
 
-void wrap_guard_thread(void) {
-    if (restart.pid != getpid() || pthread_getspecific(restart.stack_key))
-        return;
+/* The kernel kills outright if a thread that crashes blocks the signal, or has no stack left. */
+static void guard_thread(void) {
     sigset_t crashes;
     sigemptyset(&crashes);
     for (size_t i = 0; i < COUNT_OF(crash_signals); i++)
@@ -62,6 +61,37 @@ void wrap_guard_thread(void) {
     pthread_setspecific(restart.stack_key, stack);
 }
 
+struct thread_start {
+    void *(*routine)(void *);
+    void *argument;
+};
+
+static void *start_guarded(void *context) {
+    struct thread_start start = *(struct thread_start *)context;
+    free(context);
+    guard_thread();
+    return start.routine(start.argument);
+}
+
+/* Stands in front of the C library's, because a new thread inherits no signal stack, and the layers
+ * that start threads know nothing of this one. */
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*routine)(void *),
+                   void *argument) {
+    __typeof__(pthread_create) *create = dlsym(RTLD_NEXT, "pthread_create");
+    if (!create)
+        return ENOSYS;
+    if (restart.pid != getpid())
+        return create(thread, attributes, routine, argument);
+
+    struct thread_start *start = must_alloc(sizeof *start);
+    *start = (struct thread_start){routine, argument};
+    int error = create(thread, attributes, start_guarded, start);
+    if (error)
+        free(start);
+    return error;
+}
+
 void crash_arm(char *const *argv, int memory_fd, const int fds[CRASH_MAX_FDS]) {
     if (memory_fd < 0 || pthread_key_create(&restart.stack_key, release_stack) != 0)
         return;
@@ -76,7 +106,7 @@ void crash_arm(char *const *argv, int memory_fd, const int fds[CRASH_MAX_FDS]) {
     restart.argv = argv;
     restart.pid = getpid();
 
-    wrap_guard_thread();
+    guard_thread();
     struct sigaction action = {.sa_handler = on_crash, .sa_flags = SA_ONSTACK};
     sigfillset(&action.sa_mask);
     for (size_t i = 0; i < COUNT_OF(crash_signals); i++)

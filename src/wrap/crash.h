@@ -9,5 +9,5 @@
 
 enum { CRASH_MAX_FDS = 8 };
 
-/* From now on a crash leads to an exec with `argv`, in which `fds` stay open. */
+/* From now on a crash of any thread leads to an exec with `argv`, in which `fds` stay open. */
 void crash_arm(char *const *argv, int memory_fd, const int fds[CRASH_MAX_FDS]);

@@ -38,10 +38,6 @@ void wrap_resume(char *const *argv, void (*watch)(struct wrap_link *link));
 /* Ends as the job does: with its status, or by its signal. */
 _Noreturn void wrap_run(const struct wrap_options *options);
 
-/* Call first in each new thread of the watcher, so that it survives a stack overflow there too.
- * In any other process it does nothing. */
-void wrap_guard_thread(void);
-
 const char *wrap_note(const struct wrap_link *link);
 pid_t wrap_job(const struct wrap_link *link);
 pid_t wrap_keeper(const struct wrap_link *link);

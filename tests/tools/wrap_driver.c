@@ -57,7 +57,6 @@ static size_t recurse(size_t depth) {
 
 static void *crash(void *context) {
     const struct driver *driver = context;
-    wrap_guard_thread();
     if (text_equal(driver->argument, "overflow"))
         recurse(0);
     if (text_equal(driver->argument, "abort"))
