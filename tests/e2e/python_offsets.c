@@ -152,6 +152,7 @@ static void print_objects(void) {
     AT(type_members, PyTypeObject, tp_members);
     AT(type_base, PyTypeObject, tp_base);
     AT(type_dict, PyTypeObject, tp_dict);
+    AT(type_mro, PyTypeObject, tp_mro);
     AT(type_dict_offset, PyTypeObject, tp_dictoffset);
     AT(type_version, PyTypeObject, tp_version_tag);
 #if MINOR >= 11

@@ -16,9 +16,6 @@ enum {
     SLOT_IS_CELL = 0x40 | 0x80,
 };
 
-/* Tells apart the things remembered about one code object. */
-enum { ASK_LINE = 1, ASK_HELD_SLOTS };
-
 static uint64_t bytecode_size(struct py_reader *reader, uint64_t code) {
     if (reader->layout.minor >= 11)
         return 2 * py_length(reader, code);
@@ -64,9 +61,9 @@ static const char *keep_file_name(struct py_reader *reader, uint64_t object) {
     if (!py_read_str(reader, object, text, sizeof text))
         return NULL;
     uint64_t key = hash_text(0, text);
-    char *kept = memo_get(&reader->memo, key);
+    char *kept = memo_get(&reader->memo, MEMO_FILE, key);
     if (!kept)
-        memo_put(&reader->memo, key, kept = memo_strdup(&reader->memo, text));
+        memo_put(&reader->memo, MEMO_FILE, key, kept = memo_strdup(&reader->memo, text));
     return kept;
 }
 
@@ -76,7 +73,7 @@ struct py_code *py_code_at(struct py_reader *reader, uint64_t address) {
     if (!type || type->form != FORM_CODE)
         return NULL;
     uint64_t key = fingerprint(reader, address);
-    struct py_code *code = memo_get(&reader->memo, key);
+    struct py_code *code = memo_get(&reader->memo, MEMO_CODE, key);
     if (code || reader->memo.bytes > MEMO_CEILING)
         return code;
 
@@ -92,20 +89,20 @@ struct py_code *py_code_at(struct py_reader *reader, uint64_t address) {
                              .name = name,
                              .flags = (uint32_t)py_int32(reader, address + layout->code_flags),
                              .size = (uint32_t)size};
-    memo_put(&reader->memo, key, code);
+    memo_put(&reader->memo, MEMO_CODE, key, code);
     return code;
 }
 
 /* Tables can be large and a frame stands at few places, so the answers are kept instead. */
-static int ask_table(struct py_reader *reader, const struct py_code *code, int question,
+static int ask_table(struct py_reader *reader, const struct py_code *code, enum memo_kind question,
                      int instruction) {
     const struct py_layout *layout = &reader->layout;
-    uint64_t key = hash_number(hash_number(code->fingerprint, question), (uint64_t)instruction);
-    int *answer = memo_get(&reader->memo, key);
+    uint64_t key = hash_number(code->fingerprint, (uint64_t)instruction);
+    int *answer = memo_get(&reader->memo, question, key);
     if (answer)
         return *answer;
 
-    uint32_t field = question == ASK_LINE ? layout->code_lines : layout->code_handlers;
+    uint32_t field = question == MEMO_LINE ? layout->code_lines : layout->code_handlers;
     size_t size;
     SCOPED_FREE uint8_t *table =
         py_copy_bytes(reader, py_word(reader, code->address + field), MAX_TABLE, &size);
@@ -113,10 +110,10 @@ static int ask_table(struct py_reader *reader, const struct py_code *code, int q
         return 0;
     int first_line = py_int32(reader, code->address + layout->code_first_line);
     answer = memo_alloc(&reader->memo, sizeof *answer);
-    *answer = question == ASK_LINE
+    *answer = question == MEMO_LINE
                   ? py_decode_line(layout->minor, table, size, first_line, instruction)
                   : (int)py_decode_handler_depth(table, size, instruction);
-    memo_put(&reader->memo, key, answer);
+    memo_put(&reader->memo, question, key, answer);
     return *answer;
 }
 
@@ -124,7 +121,7 @@ struct py_frame py_code_frame(struct py_reader *reader, const struct py_code *co
                               int instruction) {
     return (struct py_frame){.file = code->file,
                              .function = code->name,
-                             .line = ask_table(reader, code, ASK_LINE, instruction),
+                             .line = ask_table(reader, code, MEMO_LINE, instruction),
                              .instruction = instruction,
                              .generator = code->flags & CODE_IS_RESUMABLE,
                              .code = code->address};
@@ -133,7 +130,7 @@ struct py_frame py_code_frame(struct py_reader *reader, const struct py_code *co
 size_t py_code_held_slots(struct py_reader *reader, const struct py_code *code, int instruction) {
     if (!reader->layout.code_handlers)
         return 0;
-    return (size_t)ask_table(reader, code, ASK_HELD_SLOTS, instruction);
+    return (size_t)ask_table(reader, code, MEMO_HELD_SLOTS, instruction);
 }
 
 /* Until 3.10 the slots are named by three tuples, of which the last two are cells. */

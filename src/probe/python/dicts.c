@@ -120,7 +120,7 @@ static void add_item(struct py_reader *reader, py_item_list *items, const struct
 
 int py_items(struct py_reader *reader, const struct py_value *from, size_t limit,
              py_item_list *ret) {
-    py_start_values(reader);
+    py_reach_pass(reader, PASS_VALUES);
     py_item_list items = {0};
     struct py_table table;
     if (from->kind == PY_SEQUENCE)

@@ -167,7 +167,7 @@ void py_add_loops(struct py_reader *reader, const struct py_activation *frame,
     for (size_t slot = 0; slot < scope->stack_size && (found < loops || slot < held); slot++) {
         uint64_t object = read_slot(reader, frame->address, scope->slot_count + slot);
         const struct py_type *type = py_type_of(reader, object);
-        if (type && type->iterator && !after_method)
+        if (!after_method && py_is_iterator(reader, object))
             py_add_member(reader, out, loop_name(reader, ++found), unwrap(reader, object), false);
         after_method = type && type->form == FORM_FUNCTION;
     }
@@ -175,7 +175,7 @@ void py_add_loops(struct py_reader *reader, const struct py_activation *frame,
 
 int py_lookup(struct py_reader *reader, const struct py_frame *frame, const char *name,
               struct py_value *ret) {
-    py_start_values(reader);
+    py_reach_pass(reader, PASS_VALUES);
     struct py_activation now;
     if (py_activation_of(reader, frame, &now) < 0)
         return -ENOENT;

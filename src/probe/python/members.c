@@ -92,12 +92,16 @@ int py_follow(struct py_reader *reader, uint64_t object, const char *path, struc
 
 int py_get(struct py_reader *reader, const struct py_value *from, const char *path,
            struct py_value *ret) {
-    py_start_values(reader);
+    py_reach_pass(reader, PASS_VALUES);
     return py_follow(reader, from->address, path, ret);
 }
 
 static void add_entries(struct py_reader *reader, const struct py_table *table,
                         py_member_list *out) {
+    if (!out->cap && table->count) {
+        out->cap = MIN(table->count, MAX_ATTRIBUTES);
+        out->at = ARENA_ARRAY(&reader->round, struct py_member, out->cap);
+    }
     for (uint64_t i = 0; i < table->count && i < MAX_ATTRIBUTES; i++) {
         uint64_t key, object = py_table_entry(reader, table, i, &key);
         if (object)

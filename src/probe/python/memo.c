@@ -7,6 +7,10 @@ struct memo_slot {
     void *value;
 };
 
+static uint64_t with_kind(uint64_t key, enum memo_kind kind) {
+    return key << 3 | kind;
+}
+
 static struct memo_slot *find_slot(const struct memo *memo, uint64_t key) {
     size_t mask = memo->capacity - 1, at = hash_number(0, key) & mask;
     while (memo->slots[at].value && memo->slots[at].key != key)
@@ -14,8 +18,8 @@ static struct memo_slot *find_slot(const struct memo *memo, uint64_t key) {
     return &memo->slots[at];
 }
 
-void *memo_get(const struct memo *memo, uint64_t key) {
-    return memo->capacity ? find_slot(memo, key)->value : NULL;
+void *memo_get(const struct memo *memo, enum memo_kind kind, uint64_t key) {
+    return memo->capacity ? find_slot(memo, with_kind(key, kind))->value : NULL;
 }
 
 static void grow(struct memo *memo) {
@@ -29,9 +33,10 @@ static void grow(struct memo *memo) {
             *find_slot(memo, old[i].key) = old[i];
 }
 
-void memo_put(struct memo *memo, uint64_t key, void *value) {
+void memo_put(struct memo *memo, enum memo_kind kind, uint64_t key, void *value) {
     if (memo->count >= memo->capacity / 4 * 3)
         grow(memo);
+    key = with_kind(key, kind);
     struct memo_slot *slot = find_slot(memo, key);
     memo->count += !slot->value;
     *slot = (struct memo_slot){key, value};

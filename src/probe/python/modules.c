@@ -16,7 +16,7 @@ static uint64_t find_modules(struct py_reader *reader) {
 }
 
 int py_module(struct py_reader *reader, const char *name, struct py_value *ret) {
-    py_start_values(reader);
+    py_reach_pass(reader, PASS_VALUES);
     return py_read_value(reader, py_dict_find(reader, find_modules(reader), name), ret);
 }
 

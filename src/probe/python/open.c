@@ -189,6 +189,10 @@ static int attach(struct py_reader *reader, pid_t pid, const mapping_list *mappi
         return error;
 
     reader->hash_secret = symbols_find(&symbols, "_Py_HashSecret");
+    if (!facts.random_bytes) { /* The next best mark: only PYTHONHASHSEED makes it repeat. */
+        reader->exec_mark_address = reader->hash_secret;
+        reader->exec_mark = py_word(reader, reader->hash_secret);
+    }
     reader->descriptor_tid = uses_musl(mappings) ? 0 : GLIBC_DESCRIPTOR_TID;
     bool started = py_word(reader, reader->runtime + reader->layout.runtime_interpreters);
     return reader->remote.error ? reader->remote.error : started ? 0 : -EAGAIN;
@@ -218,8 +222,8 @@ void py_close(struct py_reader **reader) {
     if (!*reader)
         return;
     py_end(*reader);
-    remote_plan_release(&(*reader)->stack_plan);
-    remote_plan_release(&(*reader)->value_plan);
+    for (size_t pass = 0; pass < PASS_COUNT; pass++)
+        remote_plan_release(&(*reader)->plans[pass]);
     memo_release(&(*reader)->memo);
     free(TAKE(*reader));
 }

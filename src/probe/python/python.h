@@ -56,7 +56,8 @@ struct py_state {
  * program, so open it anew. -ESRCH: it is gone. The newest thread comes first, and one that has
  * entered a sub-interpreter comes once for each. */
 int py_begin(struct py_reader *reader, struct py_state *ret);
-/* Ends the round and frees its cache, so that an idle reader holds little memory. */
+/* Ends the round and frees its cache, so that an idle reader holds little memory. Call it before
+ * turning to the next process, whose round then reuses that memory. */
 void py_end(struct py_reader *reader);
 
 enum py_kind {

@@ -17,11 +17,14 @@
 
 enum { WORD = 8, MAX_TEXT = 4096, MAX_NAME = 256 };
 
+/* A round goes through these in order, skipping what it does not need. Each has a plan of its own,
+ * so a round that only looks up a counter does not pay for the last one's py_variables. */
+enum py_pass { PASS_STACKS, PASS_VALUES, PASS_VARIABLES, PASS_COUNT };
+
 struct py_reader {
     struct py_layout layout;
     struct remote remote;
-    /* A round makes two passes over memory: one for the stacks, and one for values if asked. */
-    struct remote_plan stack_plan, value_plan;
+    struct remote_plan plans[PASS_COUNT];
     struct arena round;
     uint64_t round_number, memo_round;
     struct memo memo;
@@ -39,8 +42,8 @@ struct py_reader {
 int py_open_source(pid_t pid, struct remote_source source, const mapping_list *mappings,
                    struct py_identity *ret_identity, struct py_reader **ret);
 
-/* Every public function that reads values calls this first. */
-void py_start_values(struct py_reader *reader);
+/* Moves on to a pass, unless the round is there or beyond. Every public function begins so. */
+void py_reach_pass(struct py_reader *reader, enum py_pass pass);
 
 static inline uint64_t py_word(struct py_reader *reader, uint64_t address) {
     return remote_u64(&reader->remote, address);
@@ -96,12 +99,14 @@ struct py_slot {
 };
 
 struct py_type {
+    uint64_t address;
     const char *name;
     enum py_kind kind;
     enum py_form form;
     uint8_t width;
     uint8_t field; /* The offset of its number, counter or owner; 0 if none. */
-    bool iterator, managed_dict, inline_values;
+    bool managed_dict, inline_values;
+    bool iterator_known, iterator; /* For py_is_iterator. */
     uint32_t size, item_size;
     int32_t dict_offset;
     uint64_t shared_keys;
@@ -113,6 +118,7 @@ struct py_type {
 
 /* NULL if there is no live object there. */
 const struct py_type *py_type_of(struct py_reader *reader, uint64_t object);
+bool py_is_iterator(struct py_reader *reader, uint64_t object);
 
 static inline bool py_is(struct py_reader *reader, uint64_t object, enum py_kind kind) {
     const struct py_type *type = py_type_of(reader, object);

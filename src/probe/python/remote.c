@@ -7,6 +7,7 @@ enum {
     PAGE = 4096, /* No supported system has smaller ones, so each is mapped wholly or not at all. */
     GRAIN = 128,
     LOWEST_ADDRESS = 16 * PAGE,
+    MAX_IDLE = 2, /* A loop comes back to its pages, and a miss costs several idle fetches. */
     MAX_PAGES = 512,
     SLOTS = 2 * MAX_PAGES,
     CACHE_BYTES = 1 << 20,
@@ -15,6 +16,7 @@ enum {
 struct remote_span {
     uint64_t page;
     uint16_t start, end;
+    uint8_t idle; /* Passes in a row that fetched it for nothing. */
 };
 
 struct page {
@@ -108,10 +110,15 @@ static void save_plan(struct remote *remote) {
     plan->count = 0;
     size_t total = 0;
     for (const struct page *page = cache->pages; page < cache->pages + cache->page_count; page++) {
-        struct remote_span span = {page->held.page, page->used_start / GRAIN * GRAIN,
-                                   (page->used_end + GRAIN - 1) / GRAIN * GRAIN};
+        struct remote_span span = page->held;
+        if (page->used_end)
+            span = (struct remote_span){.page = span.page,
+                                        .start = page->used_start / GRAIN * GRAIN,
+                                        .end = (page->used_end + GRAIN - 1) / GRAIN * GRAIN};
+        else if (!span.end || ++span.idle > MAX_IDLE)
+            continue;
         total += span.end - span.start;
-        if (span.end && total <= CACHE_BYTES)
+        if (total <= CACHE_BYTES)
             plan->spans[plan->count++] = span;
     }
 }
@@ -144,17 +151,15 @@ void remote_refresh(struct remote *remote) {
     cache->byte_count = 0;
 }
 
-/* The cached copy of a range within one page, or NULL. */
-static const char *view(struct remote *remote, uint64_t address, size_t size) {
+static struct page *load_page(struct remote *remote, uint64_t address, size_t size) {
     struct remote_cache *cache = remote->cache;
-    uint16_t start = address % PAGE, end = (uint16_t)(start + size);
-    struct page *page = cache->recent;
-    if (!page || page->held.page != address - start) {
-        if (cache->page_count == MAX_PAGES)
-            empty_cache(cache);
-        page = cache->recent = find_page(cache, address - start);
-    }
-    if (start < page->held.start || end > page->held.end) {
+    uint16_t start = address % PAGE;
+    if (address < LOWEST_ADDRESS || address >> 56)
+        return NULL;
+    if (cache->page_count == MAX_PAGES)
+        empty_cache(cache);
+    struct page *page = find_page(cache, address - start);
+    if (start < page->held.start || start + size > page->held.end) {
         if (page->unmapped || remote->error)
             return NULL;
         if (cache->byte_count > CACHE_BYTES - PAGE)
@@ -164,18 +169,37 @@ static const char *view(struct remote *remote, uint64_t address, size_t size) {
             page->used_start = page->held.start;
             page->used_end = page->held.end;
         }
-        page->unmapped = !fetch(remote, &(struct remote_span){page->held.page, 0, PAGE}, 1);
-        if (page->unmapped)
-            return NULL;
+        page->unmapped =
+            !fetch(remote, &(struct remote_span){.page = page->held.page, .end = PAGE}, 1);
     }
+    return page->unmapped ? NULL : page;
+}
+
+/* The cached copy of a range within one page, or NULL. */
+static inline const char *view(struct remote *remote, uint64_t address, size_t size) {
+    uint16_t start = address % PAGE, end = (uint16_t)(start + size);
+    struct page *page = remote->cache->recent;
+    if (!page || page->held.page != address - start || start < page->held.start ||
+        end > page->held.end)
+        page = remote->cache->recent = load_page(remote, address, size);
+    if (!page)
+        return NULL;
     page->used_start = page->used_end ? MIN(page->used_start, start) : start;
     page->used_end = MAX(page->used_end, end);
     return page->bytes + (start - page->held.start);
 }
 
+uint64_t remote_u64(struct remote *remote, uint64_t address) {
+    uint64_t value = 0;
+    if (address % PAGE > PAGE - sizeof value)
+        return remote_read(remote, address, &value, sizeof value) ? value : 0;
+    const char *bytes = view(remote, address, sizeof value);
+    if (bytes)
+        memcpy(&value, bytes, sizeof value);
+    return value;
+}
+
 bool remote_read(struct remote *remote, uint64_t address, void *ret_bytes, size_t size) {
-    if (address < LOWEST_ADDRESS || address >> 56)
-        return false;
     for (size_t done = 0, part; done < size; done += part) {
         part = MIN(size - done, PAGE - (address + done) % PAGE);
         const char *bytes = view(remote, address + done, part);

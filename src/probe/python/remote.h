@@ -49,10 +49,7 @@ bool remote_string(struct remote *remote, uint64_t address, char *ret_text, size
 
 /* These give 0 for what cannot be read, so that a chain of bad pointers ends as a null one does. */
 
-static inline uint64_t remote_u64(struct remote *remote, uint64_t address) {
-    uint64_t value;
-    return remote_read(remote, address, &value, sizeof value) ? value : 0;
-}
+uint64_t remote_u64(struct remote *remote, uint64_t address);
 
 static inline uint32_t remote_u32(struct remote *remote, uint64_t address) {
     uint32_t value;

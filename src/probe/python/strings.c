@@ -73,7 +73,7 @@ const char *py_keep_name(struct py_reader *reader, uint64_t object) {
  * dictionaries, whereas a computed key is soon replaced by another at the same address. */
 const char *py_key_name(struct py_reader *reader, uint64_t holder, uint64_t key) {
     uint64_t fingerprint = hash_number(hash_number(0, holder), key);
-    char *kept = memo_get(&reader->memo, fingerprint);
+    char *kept = memo_get(&reader->memo, MEMO_KEY, fingerprint);
     if (kept)
         return kept;
     char name[MAX_NAME];
@@ -81,7 +81,7 @@ const char *py_key_name(struct py_reader *reader, uint64_t holder, uint64_t key)
         return NULL;
     if (!(remote_u8(&reader->remote, key + reader->layout.str_state) & STATE_INTERNED))
         return arena_strdup(&reader->round, name);
-    memo_put(&reader->memo, fingerprint, kept = memo_strdup(&reader->memo, name));
+    memo_put(&reader->memo, MEMO_KEY, fingerprint, kept = memo_strdup(&reader->memo, name));
     return kept;
 }
 
@@ -179,7 +179,7 @@ static bool read_path(struct py_reader *reader, uint64_t path, char *ret_text, s
 }
 
 const char *py_text(struct py_reader *reader, const struct py_value *value) {
-    py_start_values(reader);
+    py_reach_pass(reader, PASS_VALUES);
     const struct py_type *type = py_type_of(reader, value->address);
     if (!type)
         return NULL;

@@ -164,7 +164,7 @@ static void drop_unborn(struct py_state *state) {
 int py_begin(struct py_reader *reader, struct py_state *ret) {
     py_end(reader);
     reader->round_number++;
-    remote_start(&reader->remote, &reader->stack_plan);
+    py_reach_pass(reader, PASS_STACKS);
     if (py_word(reader, reader->exec_mark_address) != reader->exec_mark)
         return reader->remote.error ? reader->remote.error : -ESTALE;
 
@@ -178,10 +178,10 @@ int py_begin(struct py_reader *reader, struct py_state *ret) {
     return 0;
 }
 
-void py_start_values(struct py_reader *reader) {
-    /* Frames are read again, because the objects that they pointed to may be gone by now. */
-    if (reader->remote.plan != &reader->value_plan)
-        remote_start(&reader->remote, &reader->value_plan);
+void py_reach_pass(struct py_reader *reader, enum py_pass pass) {
+    /* Frames too are read again, because the objects that they pointed to may be gone by now. */
+    if (!reader->remote.plan || reader->remote.plan < &reader->plans[pass])
+        remote_start(&reader->remote, &reader->plans[pass]);
 }
 
 void py_end(struct py_reader *reader) {

@@ -11,7 +11,6 @@ enum {
     FLAG_MANAGED_DICT = 1 << 4,
     FLAG_HEAP = 1 << 9,
     FLAG_READY = 1 << 12,
-    FLAG_EXCEPTION = 1 << 30,
 };
 
 /* Types written in C are known by name, which holds for extension modules too and needs no symbol.
@@ -78,6 +77,11 @@ static const struct known_type {
 };
 
 typedef LIST(struct py_slot) slot_list;
+
+static bool read_name(struct py_reader *reader, uint64_t type, char ret[static MAX_TYPE_NAME]) {
+    uint64_t name = py_word(reader, type + reader->layout.type_name);
+    return remote_string(&reader->remote, name, ret, MAX_TYPE_NAME);
+}
 
 static bool recognise(const struct py_layout *layout, const char *name, bool heap,
                       struct py_type *type) {
@@ -147,8 +151,7 @@ static void read_ancestry(struct py_reader *reader, uint64_t address, struct py_
     bool known = false;
     char name[MAX_TYPE_NAME];
     for (int depth = 0; depth < MAX_BASES && !known; depth++) {
-        if (!remote_string(&reader->remote, py_word(reader, address + layout->type_name), name,
-                           sizeof name))
+        if (!read_name(reader, address, name))
             break;
         bool heap = py_word(reader, address + layout->type_flags) & FLAG_HEAP;
         known = recognise(layout, name, heap, type);
@@ -174,12 +177,15 @@ static void read_ancestry(struct py_reader *reader, uint64_t address, struct py_
 }
 
 /* A class can be freed and another take its place. The version tag is unique to a class, although
- * it also changes whenever the class is modified. */
+ * it also changes whenever the class is modified; one that has none yet is told by its name. */
 static uint64_t fingerprint(struct py_reader *reader, uint64_t address) {
     const struct py_layout *layout = &reader->layout;
     const uint32_t fields[] = {layout->type_name, layout->type_size, layout->type_base,
                                layout->type_dict, layout->type_dict_offset};
     uint64_t hash = remote_u32(&reader->remote, address + layout->type_version);
+    char name[MAX_TYPE_NAME];
+    if (!hash && read_name(reader, address, name))
+        hash = hash_text(0, name);
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         hash = hash_number(hash, py_word(reader, address + fields[i]));
     return hash | 1;
@@ -197,16 +203,13 @@ static bool looks_like_type(struct py_reader *reader, uint64_t address) {
 static struct py_type *read_type(struct py_reader *reader, uint64_t address) {
     const struct py_layout *layout = &reader->layout;
     char name[MAX_TYPE_NAME];
-    if (!looks_like_type(reader, address) ||
-        !remote_string(&reader->remote, py_word(reader, address + layout->type_name), name,
-                       sizeof name))
+    if (!looks_like_type(reader, address) || !read_name(reader, address, name))
         return NULL;
     uint64_t flags = py_word(reader, address + layout->type_flags);
     struct py_type *type = memo_alloc(&reader->memo, sizeof *type);
     *type = (struct py_type){
         .name = memo_strdup(&reader->memo, name),
-        /* Every class passes, but of their instances only exceptions wait on a value stack. */
-        .iterator = py_word(reader, address + layout->type_next) && !(flags & FLAG_EXCEPTION),
+        .address = address,
         .managed_dict = layout->managed_dict_before && flags & FLAG_MANAGED_DICT,
         .inline_values = layout->values_valid && flags & FLAG_INLINE_VALUES,
         .size = (uint32_t)py_word(reader, address + layout->type_size),
@@ -217,11 +220,11 @@ static struct py_type *read_type(struct py_reader *reader, uint64_t address) {
     if (type->managed_dict && flags & FLAG_HEAP)
         type->shared_keys = py_word(reader, address + layout->type_shared_keys);
     read_ancestry(reader, address, type);
-    memo_put(&reader->memo, address, type);
+    memo_put(&reader->memo, MEMO_TYPE, address, type);
     return type;
 }
 
-const struct py_type *py_type_of(struct py_reader *reader, uint64_t object) {
+static struct py_type *find_type(struct py_reader *reader, uint64_t object) {
     const struct py_layout *layout = &reader->layout;
     /* A freed object has no references, until its memory is used again. */
     if (object % WORD || (!layout->free_threaded && !py_word(reader, object)))
@@ -229,7 +232,7 @@ const struct py_type *py_type_of(struct py_reader *reader, uint64_t object) {
     uint64_t address = py_word(reader, object + layout->object_type);
     if (!address || address % WORD || address >> 56)
         return NULL;
-    struct py_type *type = memo_get(&reader->memo, address);
+    struct py_type *type = memo_get(&reader->memo, MEMO_TYPE, address);
     bool current = type && (!type->fingerprint || type->checked_round == reader->round_number ||
                             type->fingerprint == fingerprint(reader, address));
     if (!current)
@@ -237,4 +240,28 @@ const struct py_type *py_type_of(struct py_reader *reader, uint64_t object) {
     if (type)
         type->checked_round = reader->round_number;
     return type;
+}
+
+const struct py_type *py_type_of(struct py_reader *reader, uint64_t object) {
+    return find_type(reader, object);
+}
+
+/* A class has a tp_iternext even if it only raises, so its dictionary has to be asked. */
+static bool defines_next(struct py_reader *reader, uint64_t type) {
+    const struct py_layout *layout = &reader->layout;
+    if (!(py_word(reader, type + layout->type_flags) & FLAG_HEAP))
+        return py_word(reader, type + layout->type_next);
+    return py_dict_find(reader, py_word(reader, type + layout->type_dict), "__next__");
+}
+
+bool py_is_iterator(struct py_reader *reader, uint64_t object) {
+    struct py_type *type = find_type(reader, object);
+    if (type && !type->iterator_known) {
+        uint64_t order = py_word(reader, type->address + reader->layout.type_mro);
+        uint64_t count = py_length(reader, order);
+        for (uint64_t i = 0; i < count && i < MAX_BASES && !type->iterator; i++)
+            type->iterator = defines_next(reader, py_tuple_item(reader, order, i));
+        type->iterator_known = count > 0;
+    }
+    return type && type->iterator;
 }

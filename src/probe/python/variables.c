@@ -10,8 +10,9 @@
 #include <string.h>
 
 enum {
-    MAX_HOLDERS = 48, /* Objects opened on one level. */
-    /* A candidate's cost is its place among its holder's like, plus these. */
+    MAX_HOLDERS = 48,    /* Objects opened on one level. */
+    MIN_LOOKS = 256,     /* Members looked at on one level, if the limit is no higher. */
+    CONTAINER_DELAY = 4, /* Counters are likelier in objects, so containers wait some turns. */
     COST_OF_LEVEL = 8,
     COST_OF_NO_NUMBER = 24,
     ROOTS_PER_COST = 4,
@@ -41,9 +42,13 @@ typedef LIST(struct holder *) holder_list;
 
 struct search {
     struct py_reader *reader;
-    LIST(struct candidate) candidates;
+    LIST(struct candidate) candidates; /* On the heap: they are many, and needed only briefly. */
     holder_list holders;
 };
+
+static void release_search(struct search *search) {
+    free(search->candidates.at);
+}
 
 static bool is_number(const struct py_value *value) {
     return value->kind == PY_INT || value->kind == PY_FLOAT || value->kind == PY_ITERATOR;
@@ -68,8 +73,20 @@ static void share_out(struct search *search, size_t first, size_t budget) {
     }
 }
 
+/* `place` counts the holder's earlier members that are numbers too, or that are not either. */
+static uint8_t cost_of(int level, bool number, size_t place) {
+    size_t cost = level ? place + (size_t)level * COST_OF_LEVEL + (number ? 0 : COST_OF_NO_NUMBER)
+                        : place / ROOTS_PER_COST + (number ? 0 : COST_OF_LEVEL);
+    return (uint8_t)MIN(cost, MAX_COST);
+}
+
 static void look_at_members(struct search *search, const struct holder *holder) {
-    size_t numbers = 0, others = 0;
+    size_t numbers = 0, others = 0, most = search->candidates.len + holder->looked_at;
+    if (most > search->candidates.cap) {
+        search->candidates.cap = most + MIN_LOOKS;
+        search->candidates.at =
+            must_realloc(search->candidates.at, search->candidates.cap * sizeof(struct candidate));
+    }
     for (size_t i = 0; i < holder->looked_at; i++) {
         const struct py_member *member = &holder->members.at[i];
         struct py_value value;
@@ -77,15 +94,12 @@ static void look_at_members(struct search *search, const struct holder *holder) 
             value.kind == PY_MODULE || value.kind == PY_CODE)
             continue;
         size_t place = is_number(&value) ? numbers++ : others++;
-        size_t cost = (holder->level ? place : place / ROOTS_PER_COST) +
-                      (size_t)holder->level * COST_OF_LEVEL +
-                      (is_number(&value) ? 0 : COST_OF_NO_NUMBER);
-        *LIST_PUSH(&search->reader->round, search->candidates) =
+        search->candidates.at[search->candidates.len++] =
             (struct candidate){.holder = holder,
                                .name = member->name,
                                .value = value,
                                .shared = holder->level ? !holder->exclusive : member->shared,
-                               .cost = (uint8_t)MIN(cost, MAX_COST)};
+                               .cost = cost_of(holder->level, is_number(&value), place)};
     }
 }
 
@@ -112,29 +126,41 @@ static void open_holder(struct search *search, const struct candidate *candidate
     *LIST_PUSH(&search->reader->round, search->holders) = holder;
 }
 
-/* The turn in which an object is opened: those likeliest to hold a counter go first. */
-enum turn { TURN_LOOP, TURN_INSTANCE, TURN_CONTAINER, TURN_NEVER };
-
-static enum turn turn_of(const struct candidate *candidate) {
-    switch (candidate->value.kind) {
-    case PY_GENERATOR:
-    case PY_INSTANCE:
-        return candidate->name[0] == '<' ? TURN_LOOP : TURN_INSTANCE;
-    case PY_DICT:
-    case PY_SEQUENCE:
-        return TURN_CONTAINER;
-    default:
-        return TURN_NEVER;
-    }
+static bool can_open(const struct py_value *value) {
+    if (value->kind == PY_DICT || value->kind == PY_SEQUENCE)
+        return value->integer > 0;
+    return value->kind == PY_INSTANCE || value->kind == PY_GENERATOR;
 }
 
-/* Opens the candidates from `first` on. */
+struct turn {
+    size_t place, candidate;
+};
+
+static int compare_turns(const void *left, const void *right) {
+    const struct turn *a = left, *b = right;
+    return a->place != b->place ? ORDER(a->place, b->place) : ORDER(a->candidate, b->candidate);
+}
+
+/* Opens the candidates from `first` on, taking one from each holder in turn. */
 static void open_level(struct search *search, size_t first) {
+    LIST(struct turn) turns = {0};
+    const struct holder *holder = NULL;
+    size_t objects = 0, containers = 0;
+    for (size_t i = first; i < search->candidates.len; i++) {
+        const struct candidate *candidate = &search->candidates.at[i];
+        if (candidate->holder != holder)
+            objects = containers = 0;
+        holder = candidate->holder;
+        if (!can_open(&candidate->value))
+            continue;
+        bool container = candidate->value.kind == PY_DICT || candidate->value.kind == PY_SEQUENCE;
+        size_t place = container ? CONTAINER_DELAY + containers++ : objects++;
+        *LIST_PUSH(&search->reader->round, turns) = (struct turn){place, i};
+    }
+    LIST_SORT(turns, compare_turns);
     size_t most = search->holders.len + MAX_HOLDERS;
-    for (enum turn turn = TURN_LOOP; turn < TURN_NEVER; turn++)
-        for (size_t i = first; i < search->candidates.len && search->holders.len < most; i++)
-            if (turn_of(&search->candidates.at[i]) == turn)
-                open_holder(search, &search->candidates.at[i]);
+    for (size_t i = 0; i < turns.len && search->holders.len < most; i++)
+        open_holder(search, &search->candidates.at[turns.at[i].candidate]);
 }
 
 static const char *full_name(struct arena *arena, const struct candidate *candidate) {
@@ -176,7 +202,7 @@ static py_variable_list choose(const struct search *search, size_t limit) {
 
 int py_variables(struct py_reader *reader, const struct py_frame *frame, int depth, size_t limit,
                  py_variable_list *ret) {
-    py_start_values(reader);
+    py_reach_pass(reader, PASS_VARIABLES);
     struct py_activation now;
     int error = py_activation_of(reader, frame, &now);
     if (error)
@@ -187,13 +213,13 @@ int py_variables(struct py_reader *reader, const struct py_frame *frame, int dep
     py_add_globals(reader, &now, &root.members);
     root.looked_at = root.members.len;
 
-    struct search search = {.reader = reader};
+    SCOPED(release_search) struct search search = {.reader = reader};
     look_at_members(&search, &root);
     for (size_t opened = 0; depth > 0 && opened < search.candidates.len; depth--) {
         size_t first_holder = search.holders.len;
         open_level(&search, opened);
         opened = search.candidates.len;
-        share_out(&search, first_holder, MAX(limit, 256));
+        share_out(&search, first_holder, MAX(limit, MIN_LOOKS));
         for (size_t i = first_holder; i < search.holders.len; i++)
             look_at_members(&search, search.holders.at[i]);
     }

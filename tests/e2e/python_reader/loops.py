@@ -79,7 +79,7 @@ def warm():
 
 def comprehension():
     where = "comprehension" if sys.version_info >= (3, 12) else "<listcomp>"
-    return [stop(where, {"<for>": item + 1, "item": item}) for item in range(2)]
+    return Loader(), [stop(where, {"<for>": item + 1, "item": item}) for item in range(2)]
 
 
 def producer():

@@ -1,4 +1,5 @@
 """Holds one of everything that the reader knows, and waits."""
+# ruff: noqa: F841
 
 import collections
 import itertools
