@@ -1,6 +1,5 @@
 #include "base/list.h"
 
-#include <stdbool.h>
 #include <string.h>
 
 void *list_reserve(struct arena *arena, void *items, size_t len, size_t *cap, size_t item_size) {
@@ -13,11 +12,12 @@ void *list_reserve(struct arena *arena, void *items, size_t len, size_t *cap, si
     return len ? memcpy(larger, items, len * item_size) : larger;
 }
 
+static int by_value(const void *a, const void *b) {
+    return ORDER(*(const int *)a, *(const int *)b);
+}
+
 bool int_list_has(const int_list *list, int value) {
-    FOR_EACH (item, *list)
-        if (*item == value)
-            return true;
-    return false;
+    return LIST_SEARCH(*list, &value, by_value) != NULL;
 }
 
 void int_list_add(struct arena *arena, int_list *list, int value) {
@@ -29,4 +29,11 @@ void int_list_add(struct arena *arena, int_list *list, int value) {
     (void)LIST_PUSH(arena, *list);
     memmove(list->at + place + 1, list->at + place, (list->len - 1 - place) * sizeof value);
     list->at[place] = value;
+}
+
+int_list int_list_copy(struct arena *arena, const int_list *list) {
+    int_list copy = {0};
+    FOR_EACH (value, *list)
+        int_list_add(arena, &copy, *value);
+    return copy;
 }

@@ -3,6 +3,8 @@
 
 #include "base/arena.h"
 
+#include <stdbool.h>
+
 #define LIST(type)                                                                                 \
     struct {                                                                                       \
         type *at;                                                                                  \
@@ -18,8 +20,22 @@
 #define FOR_EACH(item, list)                                                                       \
     for (__typeof__(*(list).at) *item = (list).at; item && item < (list).at + (list).len; item++)
 
+/* Keeps, in order, the items for which `condition` holds with `item` pointing at them. */
+#define LIST_FILTER(item, list, condition)                                                         \
+    do {                                                                                           \
+        size_t kept_ = 0;                                                                          \
+        FOR_EACH (item, list)                                                                      \
+            if (condition)                                                                         \
+                (list).at[kept_++] = *item;                                                        \
+        (list).len = kept_;                                                                        \
+    } while (0)
+
 #define LIST_SORT(list, compare)                                                                   \
     ((list).len > 1 ? qsort((list).at, (list).len, sizeof *(list).at, compare) : (void)0)
+
+/* The item of a sorted list that compares equal to `key`, or NULL. */
+#define LIST_SEARCH(list, key, compare)                                                            \
+    ((list).len ? bsearch(key, (list).at, (list).len, sizeof *(list).at, compare) : NULL)
 
 /* Negative, zero or positive, for comparison functions. */
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
@@ -31,6 +47,7 @@ typedef LIST(const char *) string_list;
 void *list_reserve(struct arena *arena, void *items, size_t len, size_t *cap, size_t item_size)
     __attribute__((returns_nonnull));
 
-_Bool int_list_has(const int_list *list, int value);
-/* Inserts into an ascending list, unless the value is there already. */
+/* These keep an int_list as a set, in ascending order. */
+bool int_list_has(const int_list *list, int value);
 void int_list_add(struct arena *arena, int_list *list, int value);
+int_list int_list_copy(struct arena *arena, const int_list *list);

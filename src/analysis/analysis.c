@@ -1,0 +1,86 @@
+#include "analysis/analysis.h"
+
+#include "analysis/judge.h"
+#include "analysis/track.h"
+
+const struct plan FIRST_PLAN = {.depth = DEPTH_WAITS, .interval = 0.25};
+
+/* A job that advances is still looked at thoroughly this often, for ranks that have changed. */
+static const double THOROUGH_SECONDS = 30;
+/* A pause between steps is worth a closer look after this long. */
+static const double PAUSE_SECONDS = 1.5;
+
+/* Whether every rank has taken a step lately; if so, they are the focus. */
+static bool all_advance(struct arena *arena, const struct history *history, int_list *ret_focus) {
+    FOR_EACH (track, history->processes) {
+        if (track->exited && track->ranked && history->now - track->exited < THOROUGH_SECONDS)
+            return false;
+        if (track->exited || !track->principal)
+            continue;
+        if (history->now - track->last_step > PAUSE_SECONDS || !track->counted)
+            return false;
+        int_list_add(arena, ret_focus, track->pid);
+    }
+    return ret_focus->len > 0;
+}
+
+/* Native frames add nothing to a thread that is on the move, or plainly asleep. */
+static bool stands_still(const struct scene *scene) {
+    FOR_EACH (chain, scene->chains) {
+        const struct node *end = chain->end;
+        bool asleep = end->kind == WAIT_SLEEP && end->thread->python.len;
+        bool nameless = !end->thread->python.len && !end->process->python;
+        double unmoved =
+            scene->history->now - (end->reading.looping && end->reading.looping->loop.open_ended
+                                       ? end->track->region_since
+                                       : end->track->since);
+        if (!asleep && (unmoved >= PAUSE_SECONDS / 2 || nameless))
+            return true;
+    }
+    return false;
+}
+
+/* Quick at first, to see short-lived ranks; then slower the longer nothing has changed. */
+static double choose_interval(const struct scene *scene, const struct verdict *verdict) {
+    const struct history *history = scene->history;
+    if (history->now - history->began < 2)
+        return 0.5;
+    double unchanged = history->now - MAX(history->last_step, history->began);
+    if (history->standing.time)
+        return verdict->stalled > 60 ? 5 : 2;
+    return scene->excused && unchanged > 10 ? (unchanged > 60 ? 4 : 2) : 1;
+}
+
+static struct plan make_plan(const struct scene *scene, const struct verdict *verdict) {
+    const struct history *history = scene->history;
+    struct plan plan = {.depth = DEPTH_WAITS, .interval = choose_interval(scene, verdict)};
+    if (all_advance(scene->arena, history, &plan.focus)) {
+        if (history->now - history->looked < THOROUGH_SECONDS && !history->standing.time)
+            plan.depth = DEPTH_STEPS;
+    } else if (stands_still(scene)) {
+        double usual = 0;
+        FOR_EACH (chain, scene->chains)
+            usual = MAX(usual, chain->start->owner->counted ? chain->start->owner->step_time : 0);
+        plan.depth = DEPTH_NATIVE;
+        plan.seizing = history->now - history->last_step >= 2 * usual ? SEIZE_SPINNING : SEIZE_NONE;
+    }
+    return plan;
+}
+
+void analysis_step(struct analysis *analysis, const struct snapshot *snapshot) {
+    struct history *history = &analysis->history;
+    arena_release(&analysis->latest);
+    /* The verdict may quote the old history, so that lives on for as long as the verdict does. */
+    analysis->latest = analysis->memory;
+    analysis->memory = (struct arena){0};
+    track_update(&analysis->latest, history, snapshot);
+    struct scene scene = scene_build(&analysis->latest, history, snapshot);
+    analysis->verdict = judge(&scene, history);
+    analysis->plan = make_plan(&scene, &analysis->verdict);
+    schema_own(&analysis->memory, &history_schema, history);
+}
+
+void analysis_release(struct analysis *analysis) {
+    arena_release(&analysis->memory);
+    arena_release(&analysis->latest);
+}

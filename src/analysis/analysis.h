@@ -1,0 +1,21 @@
+/* Snapshots in, verdicts out. Pure: no clock and no system call, so the same snapshots give the
+ * same verdicts on any machine. */
+#pragma once
+
+#include "analysis/history.h"
+
+/* Zeroed, it is ready; `history.stall_timeout` may be set at any time. */
+struct analysis {
+    struct arena memory; /* The history's. */
+    struct history history;
+    struct arena latest; /* Holds these two, which also point into the last snapshot. */
+    struct verdict verdict;
+    struct plan plan; /* For the next sample. */
+};
+
+/* What to ask of a first sample. */
+extern const struct plan FIRST_PLAN;
+
+/* Takes the next snapshot, which must have been through snapshot_finish. */
+void analysis_step(struct analysis *analysis, const struct snapshot *snapshot);
+void analysis_release(struct analysis *analysis);

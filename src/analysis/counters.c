@@ -1,0 +1,133 @@
+#include "analysis/counters.h"
+
+#include "base/hash.h"
+#include "base/text.h"
+
+#include <ctype.h>
+#include <limits.h>
+
+static const char *last_part(const char *name) {
+    const char *dot = name ? strrchr(name, '.') : NULL;
+    return dot ? dot + 1 : name ? name : "";
+}
+
+/* Lower is better, and 0 is not step-like at all. */
+static int step_likeness(const char *name) {
+    return catalog_mentions(WORDS_NOT_STEP, name) ? 0 : catalog_mentions(WORDS_STEP, name);
+}
+
+static bool is_word_part(char c) {
+    return isalnum((unsigned char)c) || c == '_';
+}
+
+static bool in_header(const struct loop *loop, const char *name) {
+    if (text_starts(name, "<for"))
+        return true;
+    name = last_part(name);
+    for (const char *at = loop->header; at && *name && (at = strstr(at, name)); at++)
+        if ((at == loop->header || !is_word_part(at[-1])) && !is_word_part(at[strlen(name)]))
+            return true;
+    return false;
+}
+
+bool loop_retries(const struct loop *loop) {
+    return loop->open_ended && (loop->polls || loop->locks || (loop->connects && loop->catches));
+}
+
+/* A heartbeat thread's counter shows in the main thread too, if it is a global or an attribute. */
+static bool another_thread_sees(const struct process *process, const struct thread *thread,
+                                const struct counter *counter) {
+    FOR_EACH (other, process->threads)
+        FOR_EACH (frame, other->python)
+            FOR_EACH (theirs, frame->counters)
+                if (other != thread && theirs->shared &&
+                    text_equal(last_part(theirs->name), last_part(counter->name)))
+                    return true;
+    return false;
+}
+
+/* The loop whose rounds a frame's counter may be counting. */
+static const struct loop *loop_of(const struct thread *thread, const struct reading *reading,
+                                  const struct frame *frame, const struct counter *counter) {
+    static const struct loop none;
+    if (counter->shared && !in_header(&frame->loop, counter->name) && reading->looping)
+        return &reading->looping->loop;
+    for (; frame < thread->python.at + thread->python.len; frame++) {
+        if (frame->row && frame->row->activity == ACT_TRAINER)
+            break;
+        if (frame->loop.first)
+            return &frame->loop;
+    }
+    return &none;
+}
+
+static bool counts_steps(const struct counter *counter, const struct loop *loop, bool worked,
+                         bool variables_changed) {
+    bool named = step_likeness(counter->name);
+    if (catalog_mentions(WORDS_NOT_STEP, counter->name) ||
+        (!named && loop->open_ended && catalog_mentions(WORDS_NOT_STEP, loop->header)))
+        return false;
+    if (worked)
+        return named || variables_changed || !loop->header_polls;
+    /* Too little was seen to call it work, so the loop's shape decides. One that runs through a
+     * list does something each time round, however cheap; one that waits for a condition may not.
+     */
+    if (!loop->open_ended)
+        return true;
+    if (loop_retries(loop))
+        return named && loop->depth > 1 && !in_header(loop, counter->name);
+    return named || (in_header(loop, counter->name) && !loop->catches);
+}
+
+/* For choosing the one to show: by name, then a plain variable before an iterator or attribute. */
+static int preference(const struct counter *counter) {
+    int likeness = step_likeness(counter->name);
+    return 2 * (likeness ? likeness : INT_MAX / 4) +
+           (counter->name && strpbrk(counter->name, "<."));
+}
+
+const struct counter *counters_update(struct arena *arena, const struct process *process,
+                                      const struct thread *thread, const struct reading *reading,
+                                      bool worked, bool variables_changed,
+                                      struct thread_track *track, int64_t *ret_change) {
+    const struct counter *best = NULL;
+    gauge_list before = track->counters;
+    track->counters = (gauge_list){0};
+    FOR_EACH (frame, thread->python) {
+        /* The distance from the outermost frame tells the levels of a recursion apart. */
+        uint64_t scope =
+            hash_text(thread->python.len - (size_t)(frame - thread->python.at), frame->function);
+        FOR_EACH (counter, frame->counters) {
+            int64_t change = gauge_add(arena, &track->counters, &before,
+                                       hash_text(scope, counter->name), counter->value, 0)
+                                 ->change;
+            if (!change || !track->ran || (best && preference(best) < preference(counter)))
+                continue;
+            const struct loop *loop = loop_of(thread, reading, frame, counter);
+            if (counter->shared && !step_likeness(counter->name) &&
+                !in_header(loop, counter->name) && another_thread_sees(process, thread, counter))
+                continue;
+            if (counts_steps(counter, loop, worked, variables_changed)) {
+                best = counter;
+                *ret_change = change;
+            }
+        }
+    }
+    return best;
+}
+
+const struct counter *counters_named_step(const struct thread *thread) {
+    const struct counter *best = NULL;
+    FOR_EACH (frame, thread->python) {
+        FOR_EACH (counter, frame->counters) {
+            /* With no history, `max_steps` must not be taken for the step. */
+            const char *name = last_part(counter->name);
+            bool certain = text_equal(name, "step") || text_equal(name, "global_step") ||
+                           (step_likeness(name) && text_starts(frame->loop.header, "for ") &&
+                            text_starts(frame->loop.header + strlen("for "), name));
+            if (certain && (!best || preference(counter) < preference(best)))
+                best = counter;
+        }
+    }
+    return best;
+}

@@ -1,0 +1,125 @@
+#include "analysis/failure.h"
+
+#include "base/text.h"
+
+#include <signal.h>
+#include <sys/wait.h>
+
+/* A traceback belongs to an exit if it came this long before it, or, from a launcher, after. */
+static const double BEFORE_EXIT = 60, AFTER_EXIT = 40;
+
+int failure_signal(const struct process_track *process) {
+    enum { SHELL_OFFSET = 128 };
+    int status = process->status;
+    if (!process->exited || status < 0)
+        return 0;
+    if (WIFSIGNALED(status))
+        return WTERMSIG(status);
+    int signal = WEXITSTATUS(status) - SHELL_OFFSET;
+    return signal > 0 && signal <= SIGSYS ? signal : 0;
+}
+
+static bool is_near(const struct failure *failure, const struct incident *incident) {
+    const struct process_track *process = failure->process;
+    /* One that it went on stepping after was handled. */
+    double earliest = MAX(failure->time - BEFORE_EXIT, process->last_step - 3);
+    return incident->kind != INCIDENT_LAUNCHER && !incident->in_thread &&
+           ((incident->time >= earliest && incident->time <= failure->time + AFTER_EXIT) ||
+            (process->raised && !process->last_step));
+}
+
+/* The rank's own stream or prefix, where the output says whose a line is. */
+static bool is_signed(const struct history *history, const struct incident *incident,
+                      const struct process_track **ret_author) {
+    const struct process_track *writer = history_process(history, incident->pid);
+    *ret_author = NULL;
+    FOR_EACH (track, history->processes)
+        if (track->ranked && track->rank == incident->rank)
+            *ret_author = track;
+    if (!*ret_author && incident->rank < 0 && writer && writer->ranked)
+        *ret_author = writer;
+    return *ret_author != NULL;
+}
+
+static bool is_echo(const struct incident *incident) {
+    return incident->kind == INCIDENT_ECHO || incident->kind == INCIDENT_TIMEOUT ||
+           incident->kind == INCIDENT_INTERRUPT;
+}
+
+static bool is_taken(const failure_list *failures, const struct incident *incident) {
+    FOR_EACH (failure, *failures)
+        if (failure->incident == incident)
+            return true;
+    return false;
+}
+
+/* Of a rank's own the last, which ends a chain of exceptions. Unsigned ones go to the failures in
+ * order, errors before echoes, since ranks that share a stream print in no certain order. */
+static const struct incident *find_incident(const struct history *history,
+                                            const failure_list *failures,
+                                            const struct failure *failure) {
+    const struct incident *own = NULL, *error = NULL, *echo = NULL;
+    const struct exception *uncaught = &failure->process->uncaught;
+    bool alone = failures->len == 1;
+    FOR_EACH (incident, history->incidents) {
+        const struct process_track *author;
+        if (!is_near(failure, incident) ||
+            (uncaught->type && !text_has(incident->message, text_basename(uncaught->type))))
+            continue;
+        if (is_signed(history, incident, &author))
+            own = author == failure->process &&
+                          !(own && own->kind > INCIDENT_LAUNCHER && !incident->frames.len)
+                      ? incident
+                      : own;
+        else if (is_echo(incident))
+            echo = echo ? echo : incident;
+        else if ((!error || alone) && !is_taken(failures, incident))
+            error = incident;
+    }
+    return own ? own : error ? error : echo;
+}
+
+static enum ending judge_ending(const struct history *history, const struct failure *failure) {
+    const struct process_track *process = failure->process;
+    const struct incident *incident = failure->incident;
+    int signal = failure_signal(process);
+    bool asked = signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGPIPE ||
+                 signal == SIGQUIT || text_equal(process->uncaught.type, "KeyboardInterrupt") ||
+                 (incident && incident->kind == INCIDENT_INTERRUPT);
+    if (history->interrupted && failure->time >= history->interrupted - 1)
+        return ENDING_ECHO;
+    if (incident && incident->kind == INCIDENT_TIMEOUT)
+        return ENDING_TIMEOUT;
+    if (incident && incident->kind == INCIDENT_ECHO)
+        return ENDING_ECHO;
+    if (process->oom_nearby || (process->raised && !asked))
+        return ENDING_FAULT;
+    return asked || process->status == 0 || (process->status < 0 && !incident) ? ENDING_QUIET
+                                                                               : ENDING_FAULT;
+}
+
+static int by_time(const void *a, const void *b) {
+    return ORDER(((const struct failure *)a)->time, ((const struct failure *)b)->time);
+}
+
+failure_list failures_find(struct arena *arena, const struct history *history) {
+    failure_list failures = {0};
+    FOR_EACH (track, history->processes)
+        if ((track->principal || track->ranked) && (track->exited || track->raised))
+            *LIST_PUSH(arena, failures) = (struct failure){
+                .process = track, .time = track->raised ? track->raised : track->exited};
+    LIST_SORT(failures, by_time);
+    FOR_EACH (failure, failures) {
+        const struct process_track *process = failure->process;
+        int signal = failure_signal(process);
+        /* These deaths leave no traceback, so any that is near is another's. */
+        bool silent = !process->raised && (process->status == 0 || process->oom_nearby ||
+                                           signal == SIGKILL || signal == SIGTERM);
+        failure->incident = silent ? NULL : find_incident(history, &failures, failure);
+        if (failure->incident && signal && signal != SIGABRT && !process->raised &&
+            is_echo(failure->incident) && failure->incident->rank != process->rank)
+            failure->incident = NULL;
+        failure->ending = judge_ending(history, failure);
+    }
+    return failures;
+}

@@ -1,0 +1,271 @@
+#include "analysis/graph.h"
+
+#include "base/text.h"
+
+struct builder {
+    struct arena *arena;
+    const struct snapshot *snapshot;
+    struct graph graph;
+};
+
+struct node *graph_main(const struct graph *graph, int pid) {
+    FOR_EACH (node, graph->nodes)
+        if (node->process->pid == pid)
+            return node;
+    return NULL;
+}
+
+static void add_edge(struct builder *b, struct node *from, struct node *to,
+                     enum certainty certainty) {
+    if (to)
+        *LIST_PUSH(b->arena, from->edges) = (struct edge){to, certainty};
+}
+
+/* One candidate is a certainty. */
+static void narrow(struct node *node) {
+    if (node->edges.len == 1 && node->edges.at[0].certainty == EDGE_AMONG)
+        node->edges.at[0].certainty = EDGE_CERTAIN;
+}
+
+static void to_other_threads(struct builder *b, struct node *node, const struct process *process) {
+    FOR_EACH (other, b->graph.nodes)
+        if (other->process == process && other != node)
+            add_edge(b, node, other, EDGE_MAYBE);
+}
+
+static void to_children(struct builder *b, struct node *node, enum certainty certainty) {
+    FOR_EACH (process, b->snapshot->processes) {
+        struct node *child =
+            process->parent == node->process->pid ? graph_main(&b->graph, process->pid) : NULL;
+        /* A rank that has started the other ranks does not wait for them as for helpers. */
+        if (child && (certainty != EDGE_MAYBE || !child->owner->ranked) &&
+            (certainty == EDGE_MAYBE || child->kind != WAIT_IDLE))
+            add_edge(b, node, child, certainty);
+    }
+}
+
+static void to_helpers(struct builder *b, struct node *node) {
+    to_other_threads(b, node, node->process);
+    to_children(b, node, EDGE_MAYBE);
+}
+
+/* A queue or semaphore of multiprocessing can be fed from anywhere in the family. */
+static void to_family(struct builder *b, struct node *node) {
+    const struct call *call = &node->thread->call;
+    if (call->kind == CALL_FUTEX && !call->process_shared)
+        return;
+    FOR_EACH (process, b->snapshot->processes)
+        if (process != node->process && !node->owner->ranked &&
+            (process->pid == node->process->parent || process->parent == node->process->parent))
+            add_edge(b, node, graph_main(&b->graph, process->pid), EDGE_MAYBE);
+}
+
+static bool to_named_thread(struct builder *b, struct node *node) {
+    FOR_EACH (other, b->graph.nodes)
+        if (node->target.thread && other->process == node->process &&
+            other->thread->ident == node->target.thread)
+            add_edge(b, node, other, EDGE_CERTAIN);
+    return node->edges.len > 0;
+}
+
+static bool holds_lock(const struct node *node, uint64_t lock) {
+    FOR_EACH (frame, node->thread->python)
+        FOR_EACH (held, frame->holds)
+            if (*held == lock)
+                return true;
+    return false;
+}
+
+static void link_lock(struct builder *b, struct node *node) {
+    if (to_named_thread(b, node))
+        return;
+    /* After a fork, a shared lock has the same address in each process. */
+    FOR_EACH (other, b->graph.nodes) {
+        bool reachable = other->process == node->process || node->thread->call.process_shared;
+        /* Waiting on a Condition gives its lock up. */
+        if (node->target.lock && reachable && holds_lock(other, node->target.lock) &&
+            !(other->reading.inner & DOING(ACT_EVENT) && other->target.lock == node->target.lock))
+            add_edge(b, node, other, EDGE_AMONG);
+    }
+    narrow(node);
+    if (node->edges.len)
+        return;
+    to_other_threads(b, node, node->process);
+    if (node->thread->call.process_shared) {
+        to_children(b, node, EDGE_MAYBE);
+        to_family(b, node);
+    }
+}
+
+static void link_join(struct builder *b, struct node *node) {
+    if (to_named_thread(b, node))
+        return;
+    FOR_EACH (other, b->graph.nodes)
+        if (node->leaving && other->process == node->process && other != node &&
+            other->thread->python.len && !other->thread->daemon)
+            add_edge(b, node, other, EDGE_AMONG);
+    narrow(node);
+    if (!node->edges.len)
+        to_helpers(b, node);
+}
+
+static void link_child(struct builder *b, struct node *node) {
+    struct node *child = graph_main(&b->graph, node->thread->call.child);
+    if (child)
+        add_edge(b, node, child, EDGE_CERTAIN);
+    else
+        to_children(b, node, EDGE_AMONG);
+    narrow(node);
+}
+
+const struct file_lock *graph_file_lock(const struct snapshot *snapshot, const struct node *node) {
+    uint64_t inode =
+        node->kind == WAIT_FILE_LOCK && node->file ? node->file->inode : node->target.inode;
+    FOR_EACH (lock, snapshot->locks)
+        if (lock->inode == inode || (node->kind == WAIT_FILE_LOCK && !inode))
+            return lock;
+    return NULL;
+}
+
+/* The kernel names only a process, any of whose threads could let go. */
+static bool link_file_lock(struct builder *b, struct node *node) {
+    const struct file_lock *lock = graph_file_lock(b->snapshot, node);
+    struct node *holder = lock ? graph_main(&b->graph, lock->pid) : NULL;
+    if (!holder)
+        return lock != NULL;
+    bool alone = true;
+    FOR_EACH (other, b->graph.nodes)
+        alone &= other->process != holder->process || other == holder || other == node ||
+                 other->kind == WAIT_IDLE || other->background;
+    add_edge(b, node, holder, alone ? EDGE_CERTAIN : EDGE_AMONG);
+    if (!alone)
+        to_other_threads(b, node, holder->process);
+    return true;
+}
+
+static bool holds_other_end(const struct node *node, const struct descriptor *file, bool writing) {
+    if (node->socket)
+        return file->kind == FILE_SOCKET && file->inode == node->socket->peer;
+    return file->inode == node->file->inode && file->kind == node->file->kind &&
+           (writing ? file->reads : file->writes);
+}
+
+static void link_stream(struct builder *b, struct node *node) {
+    if (!node->file || node->file->kind == FILE_TERMINAL)
+        return;
+    bool alone = true;
+    FOR_EACH (other, b->graph.nodes) {
+        bool holds = false;
+        FOR_EACH (file, other->process->files)
+            holds |= other != node && holds_other_end(node, file, node->kind == WAIT_OUTPUT);
+        /* Forked workers inherit both ends of every queue, and use only their own. */
+        if (!holds || (other->process == node->process && node->kind == WAIT_OUTPUT &&
+                       !other->reading.own_code))
+            continue;
+        if (node_is_main(other) && other->process != node->process) {
+            add_edge(b, node, other, EDGE_AMONG);
+        } else if (other->kind != WAIT_IDLE && !other->background && !node_is_main(other)) {
+            add_edge(b, node, other, EDGE_MAYBE);
+            alone = false;
+        }
+    }
+    if (alone)
+        narrow(node);
+}
+
+static void link_node(struct builder *b, struct node *node) {
+    switch (node->kind) {
+    case WAIT_LOCK:
+        link_lock(b, node);
+        break;
+    case WAIT_THREAD:
+        link_join(b, node);
+        break;
+    case WAIT_CHILD:
+        link_child(b, node);
+        break;
+    case WAIT_FILE_LOCK:
+        link_file_lock(b, node);
+        break;
+    case WAIT_SOCKET:
+    case WAIT_PIPE:
+    case WAIT_OUTPUT:
+        link_stream(b, node);
+        break;
+    case WAIT_POLL:
+    case WAIT_BUSY_LOOP:
+        if (!link_file_lock(b, node))
+            to_helpers(b, node);
+        break;
+    case WAIT_ITEM:
+    case WAIT_EVENT:
+        to_helpers(b, node);
+        if (!(node->reading.inner & DOING(ACT_LOADER)))
+            to_family(b, node);
+        break;
+    case WAIT_SERVE:
+    case WAIT_OTHER:
+        to_helpers(b, node);
+        break;
+    case WAIT_PEERS:
+    case WAIT_DEVICE:
+        to_other_threads(b, node, node->process);
+        break;
+    default:
+        break;
+    }
+}
+
+/* A wait for a result is a wait for peers when one of the runtime's threads is in the transport;
+ * so is a framework's shutdown, which is a barrier. */
+static void refine(const struct graph *graph, struct node *node) {
+    bool in_framework = !(node->reading.inner & (DOING(ACT_JOIN) | DOING(ACT_CHILD))) &&
+                        node->kind != WAIT_NOTHING && node->kind != WAIT_WAKING;
+    if (node->leaving && node->owner->ranked && in_framework &&
+        (node->reading.inner | node->reading.native) & DOING(ACT_FAREWELL) &&
+        node->kind != WAIT_STOPPED) {
+        node->kind = WAIT_PEERS;
+        node->operation = "shutdown";
+    }
+    if (node->kind != WAIT_DEVICE && !(node->kind == WAIT_OTHER && node->owner->in_group))
+        return;
+    FOR_EACH (other, graph->nodes)
+        if (other->process == node->process && other->reading.native & DOING(ACT_TRANSPORT))
+            node->kind = WAIT_PEERS;
+    if (node->kind == WAIT_PEERS && node->reading.inner & DOING(ACT_BACKWARD))
+        node->operation = node->reading.waiting->row->label;
+}
+
+static const struct node *certain_successor(const struct node *node) {
+    return node->edges.len == 1 && node->edges.at[0].certainty == EDGE_CERTAIN
+               ? node->edges.at[0].to
+               : NULL;
+}
+
+struct graph graph_build(struct arena *arena, const struct history *history,
+                         const struct snapshot *snapshot) {
+    struct builder b = {arena, snapshot, {{0}}};
+    FOR_EACH (process, snapshot->processes) {
+        const struct process_track *owner = history_process(history, process->pid);
+        FOR_EACH (thread, process->threads) {
+            const struct thread_track *track = owner ? track_thread(owner, thread->tid) : NULL;
+            if (!track || thread->state == 'Z')
+                continue;
+            struct node *node = LIST_PUSH(arena, b.graph.nodes);
+            *node =
+                (struct node){.process = process, .thread = thread, .owner = owner, .track = track};
+            wait_classify(history, snapshot, node);
+        }
+    }
+    FOR_EACH (node, b.graph.nodes)
+        refine(&b.graph, node);
+    FOR_EACH (node, b.graph.nodes)
+        link_node(&b, node);
+    FOR_EACH (node, b.graph.nodes) {
+        const struct node *next = certain_successor(node);
+        for (size_t steps = 0; next && next != node && steps < b.graph.nodes.len; steps++)
+            next = certain_successor(next);
+        node->in_cycle = next == node;
+    }
+    return b.graph;
+}

@@ -1,0 +1,78 @@
+#include "analysis/history.h"
+
+static SCHEMA(gauge, SCALAR(gauge, key), SCALAR(gauge, value), SCALAR(gauge, change));
+
+static SCHEMA(thread_track, SCALAR(thread_track, tid), SCALAR(thread_track, sampled),
+              SCALAR(thread_track, cpu), SCALAR(thread_track, sleeps), SCALAR(thread_track, busy),
+              SCALAR(thread_track, ran), SCALAR(thread_track, blocked),
+              SCALAR(thread_track, stepped), SCALAR(thread_track, transferred),
+              SCALAR(thread_track, place), SCALAR(thread_track, call), SCALAR(thread_track, since),
+              SCALAR(thread_track, moved), SCALAR(thread_track, spinning),
+              SCALAR(thread_track, operation), SCALAR(thread_track, region),
+              SCALAR(thread_track, region_since), SCALAR(thread_track, rounds),
+              SCALAR(thread_track, wandered), SCALAR(thread_track, remote),
+              SCALAR(thread_track, failed_connects), SCALAR(thread_track, variables),
+              SCALAR(thread_track, variables_since), RECORDS(thread_track, counters, gauge));
+
+static SCHEMA(process_track, SCALAR(process_track, pid), SCALAR(process_track, parent),
+              SCALAR(process_track, started), SCALAR(process_track, born),
+              SCALAR(process_track, command), RECORDS(process_track, claims, claim),
+              SCALAR(process_track, in_group), SCALAR(process_track, launcher),
+              SCALAR(process_track, worker), SCALAR(process_track, ranked),
+              SCALAR(process_track, rank), SCALAR(process_track, principal),
+              SCALAR(process_track, driver), SCALAR(process_track, cpu),
+              SCALAR(process_track, children_cpu), SCALAR(process_track, major_faults),
+              SCALAR(process_track, busy), SCALAR(process_track, children_busy),
+              SCALAR(process_track, wrote), SCALAR(process_track, traffic),
+              SCALAR(process_track, stopped_since), RECORDS(process_track, files, gauge),
+              RECORDS(process_track, threads, thread_track), SCALAR(process_track, step_name),
+              SCALAR(process_track, step), SCALAR(process_track, last_step),
+              SCALAR(process_track, step_time), SCALAR(process_track, steps),
+              SCALAR(process_track, counted), RECORD(process_track, last_place, place),
+              SCALAR(process_track, last_seen), RECORD(process_track, uncaught, exception),
+              SCALAR(process_track, raised), SCALAR(process_track, exited),
+              SCALAR(process_track, status), SCALAR(process_track, oom_killed),
+              SCALAR(process_track, oom_nearby));
+
+static SCHEMA(opinion, ENUM(opinion, state, state_names), SCALAR(opinion, time),
+              SCALAR(opinion, began), RECORD(opinion, finding, finding));
+
+SCHEMA(history, SCALAR(history, stall_timeout), SCALAR(history, now), SCALAR(history, steady),
+       SCALAR(history, began), SCALAR(history, interval), SCALAR(history, looked),
+       SCALAR(history, looks), SCALAR(history, last_step), SCALAR(history, last_work),
+       SCALAR(history, last_move), SCALAR(history, quiet), SCALAR(history, longest_quiet),
+       SCALAR(history, interrupted), SCALAR(history, world), RECORD(history, memory, memory),
+       SCALAR(history, oom_killed), SCALAR(history, oom_nearby), RECORDS(history, sockets, gauge),
+       RECORDS(history, processes, process_track), RECORDS(history, incidents, incident),
+       RECORD(history, standing, opinion), RECORD(history, suspicion, opinion));
+
+struct process_track *history_process(const struct history *history, int pid) {
+    /* From the end, where the newer of two with the same pid is. */
+    for (size_t i = history->processes.len; i-- > 0;)
+        if (history->processes.at[i].pid == pid)
+            return &history->processes.at[i];
+    return NULL;
+}
+
+struct thread_track *track_thread(const struct process_track *process, int tid) {
+    FOR_EACH (thread, process->threads)
+        if (thread->tid == tid)
+            return thread;
+    return NULL;
+}
+
+const struct gauge *gauge_find(const gauge_list *gauges, uint64_t key) {
+    FOR_EACH (gauge, *gauges)
+        if (gauge->key == key)
+            return gauge;
+    return NULL;
+}
+
+const struct gauge *gauge_add(struct arena *arena, gauge_list *gauges, const gauge_list *before,
+                              uint64_t key, int64_t value, int64_t first_change) {
+    const struct gauge *old = gauge_find(before, key);
+    struct gauge *gauge = LIST_PUSH(arena, *gauges);
+    *gauge = (struct gauge){key, value,
+                            old ? (int64_t)((uint64_t)value - (uint64_t)old->value) : first_change};
+    return gauge;
+}

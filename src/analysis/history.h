@@ -1,0 +1,125 @@
+/* What the analysis remembers from one snapshot to the next. It has a serial form, so that a
+ * recording can begin in the middle of a run.
+ *
+ * Times are on the history's own clock, `now`, which stands still while the watcher itself is held
+ * up. It starts high, so that what began before the first snapshot has a time too and 0 can mean
+ * "never". */
+#pragma once
+
+#include "model/snapshot.h"
+#include "model/verdict.h"
+
+/* The last value of a counter, a file's position or a socket's byte count. */
+struct gauge {
+    uint64_t key;
+    int64_t value;
+    int64_t change; /* Over the last interval. */
+};
+
+typedef LIST(struct gauge) gauge_list;
+
+struct thread_track {
+    int tid;
+    double sampled, cpu;
+    int64_t sleeps;
+    /* Over the last interval: */
+    double busy;       /* Its share of a processor. */
+    bool ran, blocked; /* It had a processor at all; it went to sleep at least once. */
+    bool stepped;      /* A counter advanced, along with work. */
+    bool transferred;  /* What it reads or writes has advanced. */
+
+    uint64_t place, call;  /* Hashes of where it is in the user's code, and of what it waits on. */
+    double since;          /* When the present wait began. */
+    double moved;          /* When it was last seen to get further. */
+    bool spinning;         /* Its last native stack was a wait that burns a processor. */
+    const char *operation; /* The peer operation on that stack. */
+
+    /* The loop that it has been in since it last made progress: */
+    uint64_t region;
+    double region_since;
+    int rounds;              /* Times that it was seen to have gone round. */
+    bool wandered;           /* It was seen at more than one instruction. */
+    const char *remote;      /* The last server that it waited for there. */
+    int64_t failed_connects; /* The job's count, when it came there. */
+
+    uint64_t variables; /* A hash of all that are not counters. */
+    double variables_since;
+    gauge_list counters;
+};
+
+struct process_track {
+    int pid, parent;
+    int64_t started;
+    double born;
+    const char *command;
+    claim_list claims; /* All that it has made; some show only for a moment. */
+    bool in_group, launcher, worker;
+    bool ranked;
+    int rank;
+    bool principal; /* It was a rank, or the main program of a job that has none. */
+    int driver;     /* The thread that takes its steps, where that is not the main one. */
+
+    double cpu, children_cpu;
+    int64_t major_faults;
+    double busy, children_busy;
+    bool wrote;     /* A file that is no log has grown, or was read further. */
+    double traffic; /* Bytes a second to and from its peers. */
+    double stopped_since;
+    gauge_list files;
+    LIST(struct thread_track) threads;
+
+    const char *step_name;
+    int64_t step;
+    double last_step, step_time;
+    int steps;    /* Samples in which it advanced. */
+    bool counted; /* Its steps show in a Python variable, which is cheap to read. */
+
+    struct place last_place;
+    double last_seen; /* At that place. */
+    struct exception uncaught;
+    double raised; /* When that was first seen. */
+    double exited;
+    int status;
+    bool oom_killed; /* The OOM killer struck in the job's cgroup at that time... */
+    bool oom_nearby; /* ...or somewhere on the host. */
+};
+
+/* A finding, and the state that it gave or would have given. */
+struct opinion {
+    enum state state;
+    double time;  /* 0 if there is none. */
+    double began; /* When the stall did. */
+    struct finding finding;
+};
+
+struct history {
+    double stall_timeout; /* The user's patience, or 0 to learn it. */
+    double now, steady, began;
+    double interval;
+    double looked; /* The last sample of DEPTH_WAITS or more... */
+    int looks;     /* ...and how many of them there have been in a row. */
+
+    double last_step, last_work, last_move;
+    double quiet, longest_quiet; /* With no work in sight: so far, and the longest that ended. */
+    double interrupted;
+    int world; /* The number of ranks that the job should have, or 0. */
+    struct memory memory;
+    double oom_killed, oom_nearby; /* When the two counts of kills last rose. */
+    gauge_list sockets;
+    LIST(struct process_track) processes; /* The live ones, and the dead that still matter. */
+    incident_list incidents;
+
+    struct opinion standing;  /* The alarm that was raised, for as long as nothing has moved. */
+    struct opinion suspicion; /* The latest reading, ripe or not: a time-out may come first. */
+};
+
+extern const struct schema history_schema;
+
+/* Each gives NULL if there is none. */
+struct process_track *history_process(const struct history *history, int pid);
+struct thread_track *track_thread(const struct process_track *process, int tid);
+const struct gauge *gauge_find(const gauge_list *gauges, uint64_t key);
+/* Adds a reading to `gauges`. Its change is from the reading in `before`, or else `first_change`.
+ */
+const struct gauge *gauge_add(struct arena *arena, gauge_list *gauges, const gauge_list *before,
+                              uint64_t key, int64_t value, int64_t first_change);

@@ -1,0 +1,284 @@
+#include "analysis/progress.h"
+
+#include "analysis/counters.h"
+#include "base/hash.h"
+#include "base/text.h"
+
+/* Work that is enough to make a counter a step. A poll costs far less. */
+static const double STEP_SHARE = 0.03;
+
+/* One thread in one snapshot, with all that is known about it. */
+struct sighting {
+    const struct history *history;
+    const struct snapshot *snapshot;
+    const struct process *process;
+    const struct thread *thread;
+    struct reading reading;
+    struct process_track *owner;
+    struct thread_track *track;
+};
+
+bool progress_cycling(const struct thread_track *track) {
+    return track->rounds > 0;
+}
+
+static uint64_t hash_frame(uint64_t hash, const struct frame *frame) {
+    return hash_number(hash_text(hash, frame->function),
+                       (uint64_t)frame->line << 32 | (uint32_t)frame->instruction);
+}
+
+/* By the user's frames where there are any: a library may move about within one long wait. */
+static uint64_t hash_place(const struct sighting *s) {
+    uint64_t hash = 1;
+    if (!s->thread->python.len && !s->thread->native.len)
+        return s->track->place;
+    FOR_EACH (frame, *thread_frames(s->thread))
+        if (frame->user || (!s->reading.own_code && frame->row && s->thread->python.len))
+            hash = hash_frame(hash, frame);
+    return hash;
+}
+
+static uint64_t hash_region(const struct sighting *s) {
+    const struct frame *looping = s->reading.looping;
+    if (!looping)
+        return s->track->place;
+    uint64_t hash = hash_text((uint64_t)looping->loop.first, looping->function);
+    FOR_EACH (frame, s->thread->python)
+        if (frame > looping && frame->user)
+            hash = hash_frame(hash, frame);
+    return hash;
+}
+
+static uint64_t hash_variables(const struct sighting *s) {
+    uint64_t hash = 1;
+    if (!s->thread->python.len && !s->thread->native.len)
+        return s->track->variables;
+    /* Frames come and go as a loop calls its helpers; those without variables must not count. */
+    FOR_EACH (frame, *thread_frames(s->thread))
+        if (frame->state &&
+            (!s->reading.looping || frame >= s->reading.looping || !s->reading.looping->loop.polls))
+            hash = hash_number(hash, frame->state);
+    return hash;
+}
+
+/* Tells one wait from the next at the same line: another file, connection or child. */
+static uint64_t hash_call(const struct sighting *s) {
+    const struct call *call = &s->thread->call;
+    uint64_t hash = hash_text(1, call->path);
+    FOR_EACH (fd, call->reading) {
+        const struct descriptor *file = process_file(s->process, *fd);
+        hash = hash_number(hash, file && call->reading.len == 1 ? file->inode : 0);
+    }
+    return hash;
+}
+
+static bool sockets_moved(const struct sighting *s, const int_list *fds, bool sending) {
+    FOR_EACH (fd, *fds) {
+        const struct descriptor *file = process_file(s->process, *fd);
+        const struct gauge *gauge =
+            file && file->kind == FILE_SOCKET
+                ? gauge_find(&s->history->sockets, 2 * file->inode + sending)
+                : NULL;
+        if (gauge && gauge->change > 0)
+            return true;
+    }
+    return false;
+}
+
+static bool sleeps(const struct sighting *s) {
+    return s->thread->call.kind == CALL_SLEEP;
+}
+
+static bool transferred(const struct sighting *s) {
+    const struct frame *looping = s->reading.looping;
+    bool polls = looping && loop_retries(&looping->loop);
+    if (sockets_moved(s, &s->thread->call.reading, false) ||
+        sockets_moved(s, &s->thread->call.writing, true))
+        return true;
+    /* A file's growth is the whole process's, so it is credited only where nothing says otherwise.
+     */
+    return s->owner->wrote && s->track->ran && !s->reading.waiting &&
+           !(polls && looping->loop.header_polls) &&
+           !(s->reading.native & (PEER_OPERATIONS | DOING(ACT_DEVICE) | DOING(ACT_TRANSPORT) |
+                                  DOING(ACT_BACKGROUND))) &&
+           (s->reading.own_code || s->thread->tid == s->process->pid ||
+            s->reading.whole & DOING(ACT_WORKER));
+}
+
+static void update_spinning(const struct sighting *s, bool same_place) {
+    const struct reading *reading = &s->reading;
+    struct thread_track *track = s->track;
+    if (s->thread->native.len) {
+        unsigned waits = PEER_OPERATIONS | DOING(ACT_TRANSPORT) | DOING(ACT_DEVICE) |
+                         DOING(ACT_BACKGROUND) | DOING(ACT_RENDEZVOUS);
+        track->spinning = reading->native & waits && !(reading->native & DOING(ACT_COPY));
+        track->operation = reading->operation ? reading->operation->row->label : NULL;
+    } else if (!same_place) {
+        track->spinning = false;
+        track->operation = NULL;
+    }
+}
+
+static void note_step(const struct sighting *s, const struct counter *counter, int64_t change) {
+    struct process_track *owner = s->owner;
+    if (s->thread->tid != owner->pid && s->thread->tid != owner->driver)
+        return;
+    double now = s->history->now;
+    if (counter && change > 0 && !text_starts(counter->name, "<for")) {
+        /* Inner counters of the step come and go; the best name seen so far stays. */
+        int likeness = catalog_mentions(WORDS_STEP, counter->name),
+            held = catalog_mentions(WORDS_STEP, owner->step_name);
+        if (text_equal(counter->name, owner->step_name) && owner->last_step) {
+            double each = (now - owner->last_step) / (double)change;
+            owner->step_time = owner->step_time ? 0.8 * owner->step_time + 0.2 * each : each;
+        } else if (!held || (likeness && likeness < held)) {
+            owner->step_name = counter->name;
+            owner->step_time = 0;
+        }
+    }
+    owner->last_step = now;
+    owner->steps++;
+    owner->counted = counter != NULL;
+}
+
+static void show_step(const struct sighting *s) {
+    struct process_track *owner = s->owner;
+    if (s->thread->tid != (owner->driver ? owner->driver : owner->pid))
+        return;
+    const struct counter *named = owner->step_name ? NULL : counters_named_step(s->thread);
+    if (named)
+        owner->step_name = named->name;
+    FOR_EACH (frame, s->thread->python)
+        FOR_EACH (counter, frame->counters)
+            if (owner->step_name && text_equal(counter->name, owner->step_name))
+                owner->step = counter->value;
+}
+
+/* Whether having woken and being at a pause again means that it has gone round a loop for nothing.
+ */
+static bool went_round(const struct sighting *s) {
+    const struct call *call = &s->thread->call;
+    const struct frame *looping = s->reading.looping, *top = s->thread->python.at;
+    if (!s->track->ran || !(sleeps(s) || call->timed))
+        return false;
+    if (looping && looping->loop.open_ended)
+        return true;
+    /* The user's own sleep, in a loop that ends by itself or in none, is only a pause. A library's
+     * has no source to say so. */
+    return sleeps(s) && !(s->thread->python.len && top->user && top->text);
+}
+
+static void note_remote(const struct sighting *s) {
+    const struct call *call = &s->thread->call;
+    const int_list *fds = call->reading.len ? &call->reading : &call->writing;
+    const struct descriptor *file = fds->len ? process_file(s->process, fds->at[0]) : NULL;
+    const struct socket *socket = file ? snapshot_socket(s->snapshot, file->inode) : NULL;
+    if (socket && socket->remote && !socket->accepted)
+        s->track->remote = socket->remote;
+}
+
+static void enter_region(const struct sighting *s, uint64_t region, double since) {
+    struct thread_track *track = s->track;
+    track->region = region;
+    track->region_since = since;
+    track->rounds = 0;
+    track->wandered = false;
+    track->remote = NULL;
+    track->failed_connects = s->snapshot->failed_connects;
+}
+
+static void first_sight(const struct sighting *s) {
+    struct thread_track *track = s->track;
+    double now = s->history->now;
+    track->place = hash_place(s);
+    track->call = hash_call(s);
+    track->variables = hash_variables(s);
+    track->variables_since = now;
+    track->since = now - MIN(s->thread->asleep, s->process->age);
+    enter_region(s, hash_region(s), track->since);
+    /* What was born since the last sample has used all of its time since then. */
+    if (s->history->now > s->history->began && s->process->age <= s->history->interval) {
+        track->ran = track->blocked = true;
+        track->busy = s->thread->cpu / MAX(s->history->interval, 0.2);
+    }
+    update_spinning(s, false);
+}
+
+static void follow(const struct sighting *s, bool advanced) {
+    struct thread_track *track = s->track;
+    const struct call *call = &s->thread->call;
+    double now = s->history->now;
+    bool deep = s->snapshot->depth > DEPTH_STEPS;
+    uint64_t place = hash_place(s),
+             awaited = deep && call->kind > CALL_NONE ? hash_call(s) : track->call;
+    bool same_place = place == track->place || !track->place;
+    /* A call without a time-out returns only when it has what it asked for. */
+    bool returned =
+        track->blocked && call->kind > CALL_NONE && !call->timed && !sleeps(s) && !track->spinning;
+    bool new_wait = !same_place || awaited != track->call || returned;
+    track->place = place;
+    track->call = awaited;
+    update_spinning(s, same_place);
+
+    uint64_t region = hash_region(s);
+    bool in_open_loop = s->reading.looping && s->reading.looping->loop.open_ended;
+    bool busy = track->busy >= BUSY_SHARE && !track->spinning;
+    if (advanced || (region != track->region && track->region) ||
+        (busy && track->variables_since == now)) {
+        enter_region(s, region, now);
+        track->moved = now;
+    } else {
+        track->region = region;
+        track->wandered |= !same_place;
+        track->rounds += deep && (same_place || in_open_loop) && went_round(s);
+        if (new_wait && !progress_cycling(track) && !(busy && in_open_loop))
+            track->moved = now;
+    }
+    if (new_wait || advanced)
+        track->since = now;
+    note_remote(s);
+}
+
+void progress_update(struct arena *arena, const struct history *history,
+                     const struct snapshot *snapshot, const struct process *process,
+                     const struct thread *thread, struct process_track *owner) {
+    struct thread_track *track = track_thread(owner, thread->tid);
+    bool known = track != NULL;
+    if (!known)
+        track = LIST_PUSH(arena, owner->threads);
+    const struct sighting s = {history, snapshot, process, thread, stack_read(thread),
+                               owner,   track};
+    if (known) {
+        track->ran = thread->cpu > track->cpu + 1e-6 ||
+                     (thread->sleeps && track->sleeps && thread->sleeps != track->sleeps);
+        track->blocked =
+            thread->sleeps && track->sleeps ? thread->sleeps != track->sleeps : track->ran;
+        track->busy = (thread->cpu - track->cpu) / MAX(history->now - track->sampled, 0.2);
+    } else {
+        first_sight(&s);
+    }
+    track->tid = thread->tid;
+    track->cpu = thread->cpu;
+    track->sleeps = thread->sleeps;
+    track->sampled = history->now;
+
+    uint64_t variables = hash_variables(&s);
+    bool changed = track->ran && track->variables && variables != track->variables;
+    track->variables = variables;
+    if (changed)
+        track->variables_since = history->now;
+    track->transferred = known && transferred(&s);
+    bool worked = (track->busy >= STEP_SHARE && !track->spinning) ||
+                  owner->busy - track->busy >= BUSY_SHARE || track->transferred ||
+                  owner->traffic > 0;
+    int64_t change = 0;
+    const struct counter *counter =
+        counters_update(arena, process, thread, &s.reading, worked, changed, track, &change);
+    /* A native program's counters have no names, but its frames' contents show them. */
+    track->stepped = counter || (changed && !thread->python.len);
+    if (track->stepped)
+        note_step(&s, counter, change);
+    show_step(&s);
+    if (known)
+        follow(&s, track->stepped || track->transferred);
+}

@@ -1,0 +1,15 @@
+/* Whether a thread gets anywhere, and since when it has not. */
+#pragma once
+
+#include "analysis/history.h"
+
+/* A share of a processor above which a thread is at work, and not merely waking now and then. */
+#define BUSY_SHARE 0.10
+
+/* Brings one thread's track, and its process's step, up to date with the snapshot. The process's
+ * own rates and the sockets' gauges must be up to date already. */
+void progress_update(struct arena *arena, const struct history *history,
+                     const struct snapshot *snapshot, const struct process *process,
+                     const struct thread *thread, struct process_track *owner);
+/* It keeps going round the same loop, with no progress. */
+bool progress_cycling(const struct thread_track *track);

@@ -1,0 +1,273 @@
+/* Ranks that wait for each other, in operations that can never meet. */
+#include "analysis/rules/rule.h"
+
+#include "base/hash.h"
+
+#include <math.h>
+
+struct waiter {
+    const struct chain *chain;
+    int rank;
+    bool deadlocked, involved;
+    uint64_t key; /* Equal for those that count as being in the same operation. */
+};
+
+typedef LIST(struct waiter) waiter_list;
+
+enum likeness { SAME_OPERATION, SAME_LINE, SAME_STEP, LIKENESSES };
+
+static bool is_point_to_point(const struct node *node) {
+    return node->reading.operation && node->reading.operation->row->activity != ACT_COLLECTIVE;
+}
+
+/* Whether `waiter` needs that rank, as far as is known. */
+static bool needs(const struct waiter *waiter, int rank) {
+    const int_list *partners = &waiter->chain->end->target.ranks;
+    return rank != waiter->rank && (!partners->len || int_list_has(partners, rank));
+}
+
+static const struct waiter *find_waiter(const waiter_list *waiters, int rank) {
+    FOR_EACH (waiter, *waiters)
+        if (waiter->rank == rank)
+            return waiter;
+    return NULL;
+}
+
+static bool could_be_helped(const struct scene *scene, const waiter_list *waiters,
+                            const struct waiter *waiter) {
+    const int_list *partners = &waiter->chain->end->target.ranks;
+    if (!partners->len && scene->peers_unseen)
+        return true;
+    FOR_EACH (rank, *partners)
+        if (!scene_rank(scene, *rank))
+            return true;
+    FOR_EACH (chain, scene->chains) {
+        const struct waiter *other = find_waiter(waiters, chain->start->owner->rank);
+        if (needs(waiter, chain->start->owner->rank) && !(other && other->deadlocked))
+            return true;
+    }
+    return false;
+}
+
+/* The largest set of ranks that wait only for each other. */
+static waiter_list find_deadlocked(const struct scene *scene) {
+    waiter_list waiters = {0};
+    FOR_EACH (chain, scene->chains)
+        if (scene->ranked && chain_waits_for_peers(chain) && chain->end->kind != WAIT_RENDEZVOUS)
+            *LIST_PUSH(scene->arena, waiters) =
+                (struct waiter){chain, chain->start->owner->rank, .deadlocked = true};
+    for (bool changed = true; changed;) {
+        changed = false;
+        FOR_EACH (waiter, waiters) {
+            if (waiter->deadlocked && could_be_helped(scene, &waiters, waiter)) {
+                waiter->deadlocked = false;
+                changed = true;
+            }
+        }
+    }
+    LIST_FILTER(waiter, waiters, waiter->deadlocked);
+    return waiters;
+}
+
+static uint64_t key_of(const struct chain *chain, enum likeness likeness) {
+    const struct node *end = chain->end;
+    uint64_t key = hash_text(0, end->operation);
+    if (!is_point_to_point(end))
+        key = hash_bytes(key, end->target.ranks.at, end->target.ranks.len * sizeof(int));
+    if (likeness >= SAME_LINE)
+        FOR_EACH (frame, *thread_frames(end->thread))
+            if (frame->user)
+                key = hash_number(hash_text(key, frame->function), (uint64_t)frame->line);
+    return likeness >= SAME_STEP ? hash_number(key, (uint64_t)chain->start->owner->step) : key;
+}
+
+/* Sets the keys at the coarsest likeness that tells some apart. LIKENESSES if none does. */
+static enum likeness tell_apart(waiter_list *waiters) {
+    enum likeness likeness = SAME_OPERATION;
+    for (; likeness < LIKENESSES; likeness++) {
+        bool differ = false;
+        FOR_EACH (waiter, *waiters) {
+            waiter->key = key_of(waiter->chain, likeness);
+            differ |= waiter->key != waiters->at[0].key;
+        }
+        if (differ)
+            break;
+    }
+    return likeness;
+}
+
+static bool holds_up(const struct waiter *holder, const struct waiter *waiter) {
+    return needs(waiter, holder->rank) &&
+           (holder->key != waiter->key || is_point_to_point(waiter->chain->end));
+}
+
+/* Those on the cycle itself: a rank that holds nobody up is only queueing behind it. */
+static void mark_involved(waiter_list *waiters) {
+    FOR_EACH (waiter, *waiters)
+        waiter->involved = true;
+    for (bool changed = true; changed;) {
+        changed = false;
+        FOR_EACH (waiter, *waiters) {
+            bool needed = false;
+            FOR_EACH (other, *waiters)
+                needed |= other->involved && holds_up(waiter, other);
+            changed |= waiter->involved && !needed;
+            waiter->involved &= needed;
+        }
+    }
+}
+
+/* How much a wait looks like the collective of every step: deep in the loops, under no condition.
+ */
+static int routine(const struct chain *chain) {
+    int depth = 0;
+    bool conditional = false, inside_loop = true;
+    if (chain->end->reading.inner & DOING(ACT_BACKWARD))
+        return 1000;
+    FOR_EACH (frame, chain->end->thread->python) {
+        depth += frame->loop.depth;
+        conditional |= inside_loop && frame->in_branch;
+        inside_loop &= !frame->loop.depth;
+    }
+    return conditional ? 0 : 1 + depth;
+}
+
+/* Lower is more at fault: the smaller group, then the one outside the routine. */
+static int standing(const waiter_list *waiters, const struct waiter *waiter) {
+    int size = 0, usual = 0;
+    FOR_EACH (other, *waiters) {
+        if (other->involved && other->key == waiter->key) {
+            size++;
+            usual = MAX(usual, routine(other->chain));
+        }
+    }
+    return MIN(size, 1 << 16) * 2048 + MIN(usual, 2047);
+}
+
+static const struct waiter *blame_odd_ones(const struct scene *scene, waiter_list *waiters,
+                                           struct diagnosis *diagnosis) {
+    const struct waiter *first = NULL;
+    mark_involved(waiters);
+    FOR_EACH (waiter, *waiters)
+        if (waiter->involved && (!first || standing(waiters, waiter) < standing(waiters, first)))
+            first = waiter;
+    FOR_EACH (waiter, *waiters)
+        if (!first || (waiter->involved && standing(waiters, waiter) == standing(waiters, first)))
+            blame(scene, waiter->chain->start->owner, diagnosis);
+    return first ? first : waiters->at;
+}
+
+/* Bytes that are sent and not acknowledged point at the network instead. */
+static bool transport_silent(const struct scene *scene, const struct process *process) {
+    FOR_EACH (file, process->files) {
+        const struct socket *socket =
+            file->kind == FILE_SOCKET ? snapshot_socket(scene->snapshot, file->inode) : NULL;
+        if (socket && socket->unacknowledged &&
+            (socket->off_host || socket->silent < PROOF_SECONDS) &&
+            socket->remote_port != process->coordinator_port &&
+            socket->local_port != process->coordinator_port)
+            return false;
+    }
+    return !scene->snapshot->sockets_hidden;
+}
+
+static const char *choose_fix(const struct scene *scene, const waiter_list *waiters,
+                              const struct waiter *odd, const struct diagnosis *diagnosis) {
+    const struct frame *frame = chain_user_frame(odd->chain);
+    const char *line = say_frame(scene, frame),
+               *who = ranks_text(scene->arena, &diagnosis->finding.ranks);
+    const char *rule = "every rank must call the same collectives in the same order.";
+    bool only_point_to_point = true, others_in_loop = false;
+    FOR_EACH (waiter, *waiters) {
+        only_point_to_point &= is_point_to_point(waiter->chain->end);
+        others_in_loop |= waiter->key != odd->key && routine(waiter->chain) > routine(odd->chain);
+    }
+    if (only_point_to_point)
+        return say(scene,
+                   "every receive needs a send that its peer can reach. At %s let one side send "
+                   "first, or use isend and irecv.",
+                   line);
+    if (diagnosis->finding.ranks.len == waiters->len)
+        return say(scene, "%s Compare the lines above, and the arguments that each rank gives.",
+                   rule);
+    if (routine(odd->chain) == 0)
+        return say(
+            scene,
+            "%s Only %s reached %s; move it out of the branch, or agree on the condition first.",
+            rule, who, line);
+    if (others_in_loop && frame && frame->text)
+        return say(scene,
+                   "%s %s left the loop and reached %s before the others: give all ranks the same "
+                   "number of batches (drop_last, padding, DDP's join()).",
+                   rule, say_capital(scene, who), line);
+    return say(scene,
+               "%s Only %s is at %s: look for a call that it made or skipped alone, or an unequal "
+               "number of batches.",
+               rule, who, line);
+}
+
+static void add_steps(const struct scene *scene, const waiter_list *waiters,
+                      const struct waiter *odd, struct diagnosis *diagnosis) {
+    const struct process_track *first = odd->chain->start->owner;
+    FOR_EACH (waiter, *waiters) {
+        const struct process_track *other = waiter->chain->start->owner;
+        if (first->step_name && text_equal(first->step_name, other->step_name) &&
+            first->step != other->step) {
+            add_evidence(scene, diagnosis, "Rank %d has %s = %lld, and rank %d has %lld.",
+                         first->rank, first->step_name, (long long)first->step, other->rank,
+                         (long long)other->step);
+            return;
+        }
+    }
+}
+
+bool rule_collective_mismatch(const struct scene *scene, struct diagnosis *ret) {
+    waiter_list waiters = find_deadlocked(scene);
+    if (waiters.len < 2)
+        return false;
+    bool certain = true, named = false, point_to_point = true, leaving = true;
+    double age = INFINITY;
+    FOR_EACH (waiter, waiters) {
+        const struct node *end = waiter->chain->end;
+        if (!transport_silent(scene, end->process))
+            return false;
+        certain &= end->kind == WAIT_PEERS && !end->spins;
+        named |= end->kind == WAIT_PEERS || !end->spins;
+        point_to_point &= is_point_to_point(end);
+        leaving &= waiter->chain->start->leaving;
+        age = MIN(age, scene_still(scene, waiter->chain));
+    }
+    /* A device can hide a long kernel, and shared memory a long transfer: being all at one place,
+     * or all on the device, then shows nothing. */
+    enum likeness likeness = tell_apart(&waiters);
+    if (!named || leaving || (!certain && likeness == LIKENESSES && !point_to_point))
+        return false;
+
+    bool everyone = waiters.len == scene->chains.len;
+    *ret = (struct diagnosis){.state = STATE_STUCK, .proof = certain};
+    ret->age = everyone ? MIN(age, scene->history->now - scene->history->last_work) : age;
+    ret->due = certain ? PROOF_SECONDS : scene->patience;
+    ret->finding.confidence =
+        certain && (likeness < LIKENESSES || point_to_point) ? CONFIDENCE_HIGH : CONFIDENCE_MEDIUM;
+    const struct waiter *odd = blame_odd_ones(scene, &waiters, ret);
+    ret->finding.where = place_of(chain_user_frame(odd->chain));
+    name_cause(ret, CAUSE_COLLECTIVE_MISMATCH,
+               point_to_point               ? "the ranks' sends and receives do not match"
+               : likeness == SAME_OPERATION ? "the ranks are in different collectives"
+                                            : "the ranks' collectives do not match");
+    const char *who =
+        everyone ? say(scene, "%s %zu ranks", waiters.len == 2 ? "The" : "All", waiters.len)
+                 : say(scene, "%zu of the ranks", waiters.len);
+    if (certain)
+        add_evidence(scene, ret,
+                     "%s wait for each other, and no data has moved between them for %s.", who,
+                     say_time(scene, ret->age));
+    else
+        add_evidence(scene, ret,
+                     "%s have only waited for each other for %s: none was seen to copy, reduce or "
+                     "change a variable.",
+                     who, say_time(scene, ret->age));
+    add_steps(scene, &waiters, odd, ret);
+    ret->finding.fix = choose_fix(scene, &waiters, odd, ret);
+    return true;
+}

@@ -1,0 +1,263 @@
+/* A rank that crashed or left: rank-crashed, rank-exited, and the memory causes behind a crash. */
+#include "analysis/failure.h"
+#include "analysis/rules/rule.h"
+
+#include <signal.h>
+
+/* For the traceback to reach us: a launcher prints it only after it has ended the other ranks. */
+static const double OUTPUT_SECONDS = 5;
+/* A suspicion explains a time-out if it was held this shortly before. */
+static const double SUSPICION_SECONDS = 15;
+
+/* What has become of the ranks other than the first to go. */
+struct aftermath {
+    size_t alive, waiting, dragged_down;
+    bool certain; /* Those that wait are plainly blocked on their peers. */
+    double waited;
+};
+
+static bool needs_rank(const struct chain *chain, int rank) {
+    const struct node *end = chain->end;
+    bool waits = chain_waits_for_peers(chain) && !chain->start->leaving;
+    return waits && (!end->target.ranks.len || int_list_has(&end->target.ranks, rank));
+}
+
+static struct aftermath survey_others(const struct scene *scene, const failure_list *failures,
+                                      const struct failure *first) {
+    struct aftermath after = {.certain = true, .waited = scene->history->now - first->time};
+    FOR_EACH (track, scene->history->processes)
+        after.alive += track->ranked && !track->exited && !track->raised && track != first->process;
+    FOR_EACH (chain, scene->chains) {
+        bool blocked = first->ending == ENDING_FAULT ? !chain_excused(chain)
+                                                     : needs_rank(chain, first->process->rank);
+        if (!scene->ranked || chain->start->owner->raised || !blocked)
+            continue;
+        after.waiting++;
+        after.certain &= chain->end->kind == WAIT_PEERS && !chain->end->spins;
+        after.waited = MIN(after.waited, scene_still(scene, chain));
+    }
+    FOR_EACH (failure, *failures)
+        after.dragged_down +=
+            failure != first && failure->incident &&
+            (failure->ending == ENDING_ECHO || failure->ending == ENDING_TIMEOUT) &&
+            failure->incident->kind != INCIDENT_INTERRUPT &&
+            failure->time > first->time - OUTPUT_SECONDS;
+    return after;
+}
+
+static const struct failure *find_first(const failure_list *failures, enum ending ending) {
+    FOR_EACH (failure, *failures)
+        if (failure->ending == ending)
+            return failure;
+    return NULL;
+}
+
+static const char *choose_crash_fix(const struct scene *scene, const struct failure *failure,
+                                    const struct frame *frame) {
+    const char *who = say_process(scene, failure->process);
+    int signal = failure_signal(failure->process);
+    if (signal == SIGKILL)
+        return say(scene,
+                   "find who sent SIGKILL to process %d: the scheduler's log, `dmesg` or a "
+                   "watchdog of your own.",
+                   failure->process->pid);
+    if (signal && !frame)
+        return say(scene,
+                   "run with PYTHONFAULTHANDLER=1 or `ulimit -c unlimited` to see where %s dies.",
+                   who);
+    if (frame)
+        return say(scene, "mend the error at %s%s.", say_frame(scene, frame),
+                   failure->process->ranked ? "; what the other ranks report only follows from it"
+                                            : "");
+    return say(scene,
+               "read the last output of %s; what the other ranks report only follows from it.",
+               who);
+}
+
+static void explain_crash(const struct scene *scene, const struct failure *failure,
+                          struct diagnosis *diagnosis) {
+    const struct process_track *process = failure->process;
+    const struct incident *incident = failure->incident;
+    const struct frame *frame = frames_innermost_user(&process->uncaught.frames);
+    const char *who = say_process(scene, process);
+    if (incident && (!frame || frames_innermost_user(&incident->frames)))
+        frame = frames_innermost_user(&incident->frames);
+    diagnosis->finding.where = place_of(frame);
+    diagnosis->finding.confidence =
+        process->status < 0 && !process->raised ? CONFIDENCE_MEDIUM : CONFIDENCE_HIGH;
+    bool raised = process->raised || (incident && incident->frames.len && !failure_signal(process));
+    name_cause(diagnosis, CAUSE_RANK_CRASHED,
+               say(scene, "%s %s", who,
+                   !raised           ? say_exit(scene, process->status)
+                   : process->exited ? "raised an exception"
+                                     : "raised an exception, and hangs at exit"));
+    if (incident || process->uncaught.type)
+        add_evidence(scene, diagnosis, "The error: %s",
+                     incident && incident->message ? incident->message
+                     : process->uncaught.type      ? process->uncaught.type
+                                                   : "");
+    if (process->exited)
+        add_evidence(scene, diagnosis, "Process %d %s%s.", process->pid,
+                     say_exit(scene, process->status),
+                     process->ranked ? ", and was the first rank to fail" : "");
+    if (!frame && process->last_place.file)
+        add_evidence(scene, diagnosis, "It was last seen at %s, %.1f s before.",
+                     place_text(scene->arena, &process->last_place),
+                     MAX(failure->time - process->last_seen, 0));
+    diagnosis->finding.fix = choose_crash_fix(scene, failure, frame);
+}
+
+/* A crash that is only the way in which memory ran out. */
+static void explain_memory(const struct scene *scene, const struct failure *failure,
+                           struct diagnosis *diagnosis) {
+    const struct process_track *process = failure->process,
+                               *worker = dead_child(scene, process->pid);
+    enum incident_kind kind = failure->incident ? failure->incident->kind : INCIDENT_ERROR;
+    const struct incident *shm = recent_incident(scene, INCIDENT_SHM);
+    bool bus_error =
+        failure_signal(process) == SIGBUS || (worker && failure_signal(worker) == SIGBUS);
+    if (process->oom_nearby) {
+        diagnosis->finding.evidence.len = 0;
+        explain_oom_kill(scene, process, diagnosis);
+        diagnosis->finding.where =
+            failure->time - process->last_seen < 3 ? process->last_place : (struct place){0};
+    } else if (kind == INCIDENT_SHM || (shm && shm->time > failure->time - OUTPUT_SECONDS) ||
+               (bus_error && shm_is_full(scene))) {
+        explain_shm(scene, diagnosis);
+    } else if (worker && worker->oom_nearby) {
+        explain_oom_kill(scene, worker, diagnosis);
+    } else if (kind == INCIDENT_MEMORY || text_has(process->uncaught.type, "MemoryError")) {
+        name_cause(diagnosis, CAUSE_OUT_OF_MEMORY,
+                   say(scene, "%s could not allocate memory", say_process(scene, process)));
+        diagnosis->finding.fix =
+            say(scene,
+                "ask for less%s: a smaller batch or sequence, or activation checkpointing; and "
+                "check `ulimit -v`.",
+                diagnosis->finding.where.file
+                    ? say(scene, " at %s", place_text(scene->arena, &diagnosis->finding.where))
+                    : "");
+    } else if (kind == INCIDENT_MISMATCH) {
+        name_cause(diagnosis, CAUSE_COLLECTIVE_MISMATCH, "the ranks' collectives do not match");
+        diagnosis->finding.confidence = CONFIDENCE_MEDIUM;
+        add_evidence(scene, diagnosis,
+                     "%s is the one that noticed, which need not be the one that differs.",
+                     say_process(scene, process));
+        diagnosis->finding.fix =
+            "every rank must call the same collectives in the same order, with the same sizes. "
+            "TORCH_DISTRIBUTED_DEBUG=DETAIL names the first that differs.";
+    }
+}
+
+static void explain_exit(const struct scene *scene, const struct failure *failure,
+                         struct diagnosis *diagnosis) {
+    const struct process_track *process = failure->process;
+    const char *who = say_process(scene, process);
+    name_cause(diagnosis, CAUSE_RANK_EXITED,
+               say(scene, "%s left while the others still needed it", who));
+    diagnosis->finding.confidence = process->status < 0 ? CONFIDENCE_MEDIUM : CONFIDENCE_HIGH;
+    add_evidence(scene, diagnosis, "Process %d %s, and printed no traceback.", process->pid,
+                 say_exit(scene, process->status));
+    if (process->last_place.file)
+        add_evidence(scene, diagnosis, "It was last seen at %s.",
+                     place_text(scene->arena, &process->last_place));
+    if (failure_signal(process))
+        diagnosis->finding.fix = say(scene, "find who sent that signal to %s alone.", who);
+    else
+        diagnosis->finding.fix =
+            say(scene,
+                "look for a break, return or exit that %s took alone, or for fewer batches in its "
+                "share; agree on stopping with a collective.",
+                who);
+}
+
+/* Those who time out are the victims, so the cause is whatever they were waiting for. */
+static bool explain_timeout(const struct scene *scene, const struct failure *timeout,
+                            struct diagnosis *diagnosis) {
+    const struct opinion *earlier =
+        scene->history->standing.time ? &scene->history->standing : &scene->history->suspicion;
+    if (!earlier->time || earlier->finding.cause == CAUSE_UNKNOWN ||
+        (!scene->history->standing.time && earlier->time < timeout->time - SUSPICION_SECONDS))
+        return false;
+    diagnosis->finding = earlier->finding;
+    schema_own(scene->arena, &finding_schema, &diagnosis->finding);
+    if (earlier->state != STATE_FAILED)
+        add_evidence(scene, diagnosis, "%s then gave up waiting.",
+                     say_process(scene, timeout->process));
+    return true;
+}
+
+/* With no rank left to ask, only the job's own end says whether a program's failure mattered. */
+static bool unranked_failure_matters(const struct scene *scene, const struct failure *failure) {
+    const struct process_track *process = failure->process;
+    if (!process->exited)
+        return true;
+    bool shows =
+        failure->incident || process->raised || failure_signal(process) || process->oom_nearby;
+    return shows && scene->snapshot->ended && scene->snapshot->status != 0;
+}
+
+static const struct failure *choose_first(const failure_list *failures) {
+    const struct failure *fault = find_first(failures, ENDING_FAULT),
+                         *timeout = find_first(failures, ENDING_TIMEOUT);
+    const struct failure *quiet = find_first(failures, ENDING_QUIET),
+                         *echo = find_first(failures, ENDING_ECHO);
+    /* A launcher kills the rest once one has failed, and that SIGKILL is nobody's fault. */
+    bool swept = fault && failure_signal(fault->process) == SIGKILL && !fault->process->oom_nearby;
+    if (fault && !(timeout && timeout->time < fault->time - 1) &&
+        !(swept && quiet && echo && echo->time < fault->time))
+        return fault;
+    if (quiet && quiet->process->ranked && !(timeout && timeout->time < quiet->time))
+        return quiet;
+    return timeout ? timeout : echo && echo->incident && echo->process->ranked ? echo : NULL;
+}
+
+bool rule_failure(const struct scene *scene, struct diagnosis *ret) {
+    const struct history *history = scene->history;
+    failure_list failures = failures_find(scene->arena, history);
+    const struct failure *first = choose_first(&failures);
+    if (!first || (history->interrupted && first->time >= history->interrupted - 1))
+        return false;
+    struct aftermath after = survey_others(scene, &failures, first);
+    bool over = scene->snapshot->ended || (!after.alive && first->process->exited);
+    bool hangs = !after.alive && !first->process->exited;
+    if (first->process->ranked ? after.waiting < after.alive && !after.dragged_down && !over
+                               : !unranked_failure_matters(scene, first))
+        return false;
+    if (first->ending == ENDING_QUIET && !after.waiting && !after.dragged_down)
+        return false;
+    /* The threads of a program that has raised may still be doing its work. */
+    if (hangs && scene->excused)
+        return false;
+
+    *ret = (struct diagnosis){.state = over || after.dragged_down ? STATE_FAILED : STATE_STUCK,
+                              .proof = true,
+                              .age = after.waited};
+    bool awaits_output = first->ending == ENDING_FAULT && !first->incident &&
+                         !first->process->raised && !failure_signal(first->process);
+    if (ret->state == STATE_FAILED)
+        ret->due = scene->snapshot->ended ? 0 : awaits_output ? OUTPUT_SECONDS : 1;
+    else
+        ret->due = first->ending == ENDING_FAULT || after.certain ? PROOF_SECONDS : scene->patience;
+    if (ret->state == STATE_FAILED)
+        ret->age = MAX(history->now - first->time, 0);
+    if (first->ending == ENDING_TIMEOUT && explain_timeout(scene, first, ret))
+        return true;
+
+    blame(scene, first->process, ret);
+    int_list_add(scene->arena, &ret->finding.pids, first->process->pid);
+    if (first->ending == ENDING_QUIET) {
+        explain_exit(scene, first, ret);
+    } else {
+        explain_crash(scene, first, ret);
+        explain_memory(scene, first, ret);
+    }
+    if (first->ending == ENDING_ECHO || first->ending == ENDING_TIMEOUT) {
+        ret->finding.confidence = CONFIDENCE_LOW;
+        ret->finding.fix = "this error is of the kind that follows from someone else's: look at "
+                           "the ranks on other hosts, and at any server that the job uses.";
+    } else if (after.dragged_down) {
+        add_evidence(scene, ret, "%zu more failed afterwards, only for having lost it.",
+                     after.dragged_down);
+    }
+    return true;
+}

@@ -1,0 +1,21 @@
+#include "analysis/rules/rule.h"
+
+/* A consumer or client handler that wakes now and then, or waits for its next request. */
+static bool is_on_call(const struct node *node) {
+    return node->kind == WAIT_POLL || node->kind == WAIT_SERVE || node->kind == WAIT_IDLE ||
+           (node->kind == WAIT_ITEM && wait_repeats(node)) ||
+           (node->kind == WAIT_SOCKET && node->socket && node->socket->accepted && !node->in_cycle);
+}
+
+bool rule_idle(const struct scene *scene, const struct chain *chain, struct diagnosis *diagnosis) {
+    const struct node *end = chain->end;
+    if (!is_on_call(end) || is_awaited(scene, chain))
+        return false;
+    diagnosis->state = STATE_IDLE;
+    diagnosis->finding.summary =
+        say(scene, "%s %s%s, and no rank waits for it", say_node(scene, end), say_wait(scene, end),
+            say_at(scene, chain_user_frame(chain)));
+    /* Long enough to see whether the attempts of a loop fail. */
+    diagnosis->due = node_loop(end)->catches ? scene->brief : PROOF_SECONDS;
+    return true;
+}

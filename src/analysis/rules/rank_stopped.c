@@ -1,0 +1,60 @@
+#include "analysis/rules/rule.h"
+
+static bool all_stopped(const struct snapshot *snapshot) {
+    FOR_EACH (process, snapshot->processes)
+        if (process->state != 'Z' && !process_stopped(process))
+            return false;
+    return true;
+}
+
+static bool all_ranks_stopped(const struct scene *scene) {
+    FOR_EACH (chain, scene->chains)
+        if (chain->start->kind != WAIT_STOPPED)
+            return false;
+    return scene->chains.len > 1;
+}
+
+bool rule_rank_stopped(const struct scene *scene, const struct chain *chain,
+                       struct diagnosis *diagnosis) {
+    const struct node *end = chain->end;
+    const struct process *process = end->process;
+    if (end->kind != WAIT_STOPPED)
+        return false;
+    const struct snapshot *snapshot = scene->snapshot;
+    if (snapshot->suspended || all_ranks_stopped(scene) ||
+        (snapshot->processes.len > 1 && all_stopped(snapshot))) {
+        diagnosis->state = STATE_IDLE;
+        diagnosis->finding.summary = "the job is suspended as a whole; `fg` or SIGCONT resumes it";
+        diagnosis->due = 0;
+        return true;
+    }
+
+    const char *who = say_node(scene, graph_main(&scene->graph, process->pid));
+    name_cause(diagnosis, CAUSE_RANK_STOPPED, say(scene, "%s is stopped", who));
+    mark_proven(scene, chain, diagnosis);
+    const char *age = say_time(scene, scene_still(scene, chain));
+    if (process->tracer) {
+        add_evidence(scene, diagnosis, "A debugger (process %d) has held process %d for %s.",
+                     process->tracer, process->pid, age);
+        diagnosis->finding.fix =
+            say(scene, "continue or detach in that debugger; `ps -fp %d` shows whose it is.",
+                process->tracer);
+    } else if (process->state == 'T') {
+        add_evidence(scene, diagnosis,
+                     "Process %d has been in state T, stopped by a signal, for %s.", process->pid,
+                     age);
+        diagnosis->finding.fix =
+            say(scene,
+                "resume it with `kill -CONT %d`. If it stops again, it is using the terminal from "
+                "the background: start it with `</dev/null`.",
+                process->pid);
+    } else {
+        add_evidence(scene, diagnosis, "Process %d has been frozen through its cgroup for %s.",
+                     process->pid, age);
+        diagnosis->finding.fix =
+            say(scene,
+                "thaw the cgroup named in /proc/%d/cgroup (`docker unpause`, `scontrol resume`).",
+                process->pid);
+    }
+    return true;
+}

@@ -1,0 +1,75 @@
+#include "analysis/rules/rule.h"
+
+/* A loop that keeps trying a server is seen mostly asleep between its attempts. */
+static bool retries_connection(const struct scene *scene, const struct node *node) {
+    const struct loop *loop = node_loop(node);
+    if (node->kind != WAIT_POLL)
+        return false;
+    bool refused = scene->snapshot->failed_connects - node->track->failed_connects >= 3;
+    return node->reading.inner & DOING(ACT_RETRY) ||
+           (loop->catches &&
+            (loop->connects ? refused || node->track->remote : refused && node->track->remote));
+}
+
+static void describe_connection(const struct scene *scene, const struct node *end,
+                                struct diagnosis *diagnosis) {
+    const struct socket *socket = end->socket;
+    const struct outsider *server = snapshot_outsider(scene->snapshot, socket->peer);
+    const char *silent =
+        say_time(scene, MAX(socket->silent, wait_repeats(end) ? diagnosis->age : 0));
+    if (socket->state == SOCKET_CONNECTING)
+        add_evidence(scene, diagnosis, "The connection has not been answered at all.");
+    else if (socket->unaccepted)
+        add_evidence(scene, diagnosis,
+                     "The server listens, but has not accepted the connection for %s.", silent);
+    else if (socket->tcp)
+        add_evidence(scene, diagnosis,
+                     "The connection from port %d is open, and has brought nothing for %s (%s "
+                     "sent, %s received).",
+                     socket->local_port, silent,
+                     text_size(scene->arena, (double)MAX(socket->sent - 1, 0)),
+                     text_size(scene->arena, (double)socket->received));
+    if (server)
+        add_evidence(scene, diagnosis, "The server is %s.", say_outsider(scene, server));
+}
+
+bool rule_remote_wait(const struct scene *scene, const struct chain *chain,
+                      struct diagnosis *diagnosis) {
+    const struct node *end = chain->end;
+    const char *line = say_frame(scene, chain_user_frame(chain));
+    if (retries_connection(scene, end)) {
+        const char *server = end->track->remote ? end->track->remote : "a server";
+        name_cause(diagnosis, CAUSE_REMOTE_WAIT,
+                   say(scene, "%s keeps trying to reach %s", say_node(scene, end), server));
+        add_evidence(scene, diagnosis, "It has been retrying for %s without getting further.",
+                     say_time(scene, diagnosis->age));
+        diagnosis->finding.fix = say(
+            scene,
+            "check that the server is up and its address right, and limit the retries around %s.",
+            line);
+        return true;
+    }
+    /* A server of the job's own that does not answer ends the chain at its client. */
+    if (end->kind == WAIT_SERVE && chain_find(chain, WAIT_SOCKET))
+        end = chain_find(chain, WAIT_SOCKET);
+    if (end->kind != WAIT_SOCKET || end->in_cycle ||
+        (end->socket && end->socket->accepted && !is_awaited(scene, chain) &&
+         !scene->history->last_step))
+        return false;
+    const char *server = say_channel(scene, end);
+    name_cause(diagnosis, CAUSE_REMOTE_WAIT,
+               say(scene, "%s waits for %s, which does not answer", say_node(scene, end), server));
+    if (end != chain->end) {
+        diagnosis->finding.where = place_of(end->reading.user);
+        line = say_frame(scene, end->reading.user);
+    }
+    if (end->socket)
+        describe_connection(scene, end, diagnosis);
+    if (!end->thread->call.timed)
+        add_evidence(scene, diagnosis, "The call has no time-out of its own.");
+    diagnosis->finding.fix = say(
+        scene,
+        "check or restart the server behind %s, and give the call at %s a time-out and a retry.",
+        server, line);
+    return true;
+}

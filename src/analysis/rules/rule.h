@@ -1,0 +1,53 @@
+/* The diagnosis rules, one to a file, and what they have in common. */
+#pragma once
+
+#include "analysis/describe.h"
+#include "analysis/track.h"
+#include "base/text.h"
+
+struct diagnosis {
+    enum state state;
+    struct finding finding;
+    double age; /* For how long it has been so. */
+    double due; /* The age at which it is said aloud. */
+    bool proof; /* It holds even while other ranks are at work. */
+};
+
+/* A rule about the job as a whole. True if it applies; it has then filled the diagnosis. */
+typedef bool job_rule(const struct scene *scene, struct diagnosis *ret);
+/* A rule about one chain of waits. The diagnosis comes filled for a `stuck` of `medium` confidence
+ * after the scene's patience, at the chain's end; the rule adds the rest, and changes what differs.
+ */
+typedef bool chain_rule(const struct scene *scene, const struct chain *chain,
+                        struct diagnosis *diagnosis);
+
+job_rule rule_failure, rule_rank_missing, rule_collective_mismatch, rule_long_wait;
+chain_rule rule_rank_stopped, rule_waiting_for_input, rule_shutdown_hang, rule_out_of_memory,
+    rule_shm_exhausted, rule_output_blocked, rule_lock_wait, rule_storage_stall, rule_remote_wait,
+    rule_input_stall, rule_endless_loop, rule_idle, rule_unknown;
+
+/* Sets the cause, and the summary that follows "STUCK: ". */
+void name_cause(struct diagnosis *diagnosis, enum cause cause, const char *summary);
+void add_evidence(const struct scene *scene, struct diagnosis *diagnosis, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+/* Waiting cannot help: `high` confidence, and said within seconds. */
+void mark_proven(const struct scene *scene, const struct chain *chain, struct diagnosis *diagnosis);
+/* Makes a process the one at fault. */
+void blame(const struct scene *scene, const struct process_track *process,
+           struct diagnosis *diagnosis);
+/* Whether any rank but the chain's own waits for its peers. */
+bool is_awaited(const struct scene *scene, const struct chain *chain);
+/* Adds a sentence on the ranks that wait for their peers, if any do. */
+void add_waiters(const struct scene *scene, struct diagnosis *diagnosis);
+/* Adds one on each step of a cycle of waits that begins at `node`. */
+void add_cycle(const struct scene *scene, const struct node *node, struct diagnosis *diagnosis);
+/* The latest incident of a kind since the job last advanced, or NULL. */
+const struct incident *recent_incident(const struct scene *scene, enum incident_kind kind);
+/* The latest child of a process that has come to a bad end, or NULL. */
+const struct process_track *dead_child(const struct scene *scene, int parent);
+
+/* Shared by a cause's rule for waits and the rule for exits. `victim` may be NULL. */
+void explain_oom_kill(const struct scene *scene, const struct process_track *victim,
+                      struct diagnosis *diagnosis);
+void explain_shm(const struct scene *scene, struct diagnosis *diagnosis);
+bool shm_is_full(const struct scene *scene);

@@ -1,0 +1,59 @@
+#include "analysis/rules/rule.h"
+
+static void explain_waiting_for_peers(const struct scene *scene, const struct node *end,
+                                      struct diagnosis *diagnosis) {
+    diagnosis->finding.ranks.len = 0;
+    if (scene->peers_unseen) {
+        diagnosis->finding.summary = "every rank in sight waits, and the others are out of sight";
+        add_evidence(scene, diagnosis,
+                     "Either a rank elsewhere is still at work, or it is stuck or gone.");
+        diagnosis->finding.fix = "run `unstall why` on the job's other hosts: the cause is with "
+                                 "the rank that does not wait for its peers.";
+    } else if (end->kind == WAIT_RENDEZVOUS) {
+        diagnosis->finding.summary = "the ranks wait for each other to start";
+        add_evidence(scene, diagnosis,
+                     "Either a rank is yet to come, or it was never started or looks for the "
+                     "others at another address.");
+        diagnosis->finding.fix = "check that every rank is started, and that all have the same "
+                                 "world size and the same coordinator.";
+    } else if (end->kind == WAIT_DEVICE) {
+        diagnosis->finding.summary =
+            say(scene, "%s for a result from the device",
+                scene->chains.len > 1 ? "every rank waits" : "the job waits");
+        add_evidence(scene, diagnosis,
+                     "Either the device is running something long, or it is stuck, perhaps in a "
+                     "collective.");
+        diagnosis->finding.fix = "look at the device's power draw (`nvidia-smi`): a long kernel "
+                                 "draws much more than a wait.";
+    } else {
+        diagnosis->finding.summary = "every rank is in the same operation, which does not end";
+        add_evidence(scene, diagnosis,
+                     "Either it is moving data in a way that cannot be seen from outside, or the "
+                     "transport has failed.");
+        diagnosis->finding.fix =
+            "run `unstall stacks --native` twice: frames that change mean work.";
+    }
+}
+
+/* The last rule: it always applies. */
+bool rule_unknown(const struct scene *scene, const struct chain *chain,
+                  struct diagnosis *diagnosis) {
+    const struct node *end = chain->end;
+    diagnosis->state = STATE_UNKNOWN;
+    diagnosis->finding.confidence = CONFIDENCE_LOW;
+    name_cause(
+        diagnosis, CAUSE_UNKNOWN,
+        say(scene, "%s %s, and nothing shows why", say_node(scene, end), say_wait(scene, end)));
+    add_evidence(scene, diagnosis,
+                 "Nothing has advanced for %s. No process is stopped, and none waits for a file "
+                 "lock, a disk or typed input.",
+                 say_time(scene, diagnosis->age));
+    if (chain_waits_for_peers(chain))
+        explain_waiting_for_peers(scene, end, diagnosis);
+    else
+        diagnosis->finding.fix = say(scene,
+                                     "`unstall stacks --native %d` shows what each thread is in; "
+                                     "`unstall why --save FILE` records it for a bug report.",
+                                     end->process->pid);
+    return true;
+}

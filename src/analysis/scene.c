@@ -1,0 +1,180 @@
+#include "analysis/scene.h"
+
+static const double LEAST_PATIENCE = 45, MOST_PATIENCE = 1800, BRIEF_PATIENCE = 20;
+/* A wait is suspect at this many times the job's usual step, or its longest pause so far. */
+static const double PATIENCE_FACTOR = 3;
+
+static int by_rank(const void *a, const void *b) {
+    const struct process_track *first = ((const struct chain *)a)->start->owner,
+                               *second = ((const struct chain *)b)->start->owner;
+    return first->rank != second->rank ? ORDER(first->rank, second->rank)
+                                       : ORDER(first->pid, second->pid);
+}
+
+static bool runs_users_python(const struct process *process) {
+    return process->threads.len && frames_innermost_user(&process->threads.at[0].python);
+}
+
+/* In a job without ranks: a Python program that no other has started. */
+static bool is_main_program(const struct snapshot *snapshot, const struct history *history,
+                            const struct process *process) {
+    const struct process_track *track = history_process(history, process->pid);
+    if (!runs_users_python(process) && !(track && track->principal && process->python))
+        return false;
+    for (size_t steps = 0;
+         steps < snapshot->processes.len && (process = snapshot_process(snapshot, process->parent));
+         steps++)
+        if (runs_users_python(process))
+            return false;
+    return true;
+}
+
+static bool is_root(const struct snapshot *snapshot, const struct process *process) {
+    return !snapshot_process(snapshot, process->parent);
+}
+
+static void add_chain(struct scene *scene, struct history *history, const struct process *process) {
+    const struct node *start = graph_main(&scene->graph, process->pid);
+    if (!start)
+        return;
+    struct chain chain = chain_follow(scene->arena, history, &scene->graph, start);
+    *LIST_PUSH(scene->arena, scene->chains) = chain;
+    struct process_track *track = history_process(history, process->pid);
+    track->principal = true;
+    if (chain.end->process == process && chain.end->track->stepped)
+        track->driver = chain.end == start ? 0 : chain.end->thread->tid;
+}
+
+static void follow_chains(struct scene *scene, struct history *history) {
+    const struct snapshot *snapshot = scene->snapshot;
+    FOR_EACH (track, history->processes) {
+        const struct process *process = snapshot_process(snapshot, track->pid);
+        if (process && track->ranked && !track->exited)
+            add_chain(scene, history, process);
+    }
+    scene->ranked = scene->chains.len > 0;
+    if (!scene->ranked)
+        FOR_EACH (process, snapshot->processes)
+            if (is_main_program(snapshot, history, process))
+                add_chain(scene, history, process);
+    if (!scene->chains.len)
+        FOR_EACH (process, snapshot->processes)
+            if (is_root(snapshot, process))
+                add_chain(scene, history, process);
+    LIST_SORT(scene->chains, by_rank);
+
+    /* A launcher looks like the main program until its ranks appear. */
+    FOR_EACH (track, history->processes) {
+        bool followed = false;
+        FOR_EACH (chain, scene->chains)
+            followed |= chain->start->owner == track;
+        if (!track->exited && scene->chains.len && !followed)
+            track->principal = false;
+    }
+}
+
+/* In a build or a shell script, the Python program may be the least of what is going on. */
+static bool others_work(const struct scene *scene) {
+    FOR_EACH (node, scene->graph.nodes)
+        if (!scene->ranked && is_root(scene->snapshot, node->process) && node_is_main(node) &&
+            !node->owner->principal &&
+            chain_follow(scene->arena, scene->history, &scene->graph, node).end->kind ==
+                WAIT_NOTHING)
+            return true;
+    return false;
+}
+
+static bool talks_to_outsiders(const struct scene *scene, const struct process *process) {
+    FOR_EACH (file, process->files) {
+        const struct socket *socket =
+            file->kind == FILE_SOCKET ? snapshot_socket(scene->snapshot, file->inode) : NULL;
+        if (socket && socket->tcp && socket->state == SOCKET_CONNECTED &&
+            !snapshot_socket(scene->snapshot, socket->peer))
+            return true;
+    }
+    return false;
+}
+
+static bool peers_unseen(const struct scene *scene) {
+    int known = 0;
+    FOR_EACH (track, scene->history->processes)
+        known += track->ranked;
+    if (scene->history->world && known >= scene->history->world)
+        return false;
+    FOR_EACH (chain, scene->chains)
+        if (talks_to_outsiders(scene, chain->start->process) &&
+            (scene->history->world || known < 2))
+            return true;
+    return scene->snapshot->sockets_hidden && scene->history->world;
+}
+
+static void update_clocks(struct scene *scene, struct history *history) {
+    bool worked = others_work(scene);
+    FOR_EACH (track, history->processes) {
+        if (track->principal)
+            history->last_step = MAX(history->last_step, track->last_step);
+    }
+    FOR_EACH (chain, scene->chains) {
+        worked |= chain->end->kind == WAIT_NOTHING;
+        scene->excused |= chain_excused(chain);
+        FOR_EACH (node, chain->path)
+            history->last_move = MAX(history->last_move, (*node)->track->moved);
+    }
+    if (worked || history->last_step == history->now)
+        history->last_work = history->now;
+    scene->excused |= history->last_work == history->now || !scene->chains.len;
+
+    if (MAX(history->last_work, history->last_move) == history->now) {
+        /* What was proved hopeless and then mended by hand says nothing about the job's habits. */
+        if (!history->standing.time || history->standing.finding.confidence != CONFIDENCE_HIGH)
+            history->longest_quiet = MAX(history->longest_quiet, history->quiet);
+        history->quiet = 0;
+    } else if (!scene->excused && history->last_step && !scene->snapshot->suspended) {
+        history->quiet += history->interval;
+    }
+}
+
+static double learned_patience(const struct history *history) {
+    double usual = history->longest_quiet;
+    FOR_EACH (track, history->processes)
+        if (track->principal && track->steps > 2)
+            usual = MAX(usual, track->step_time);
+    return MIN(MAX(PATIENCE_FACTOR * usual, LEAST_PATIENCE), MOST_PATIENCE);
+}
+
+struct scene scene_build(struct arena *arena, struct history *history,
+                         const struct snapshot *snapshot) {
+    struct scene scene = {.arena = arena, .snapshot = snapshot, .history = history};
+    if (snapshot->depth > DEPTH_STEPS) {
+        scene.graph = graph_build(arena, history, snapshot);
+        follow_chains(&scene, history);
+    }
+    update_clocks(&scene, history);
+    FOR_EACH (chain, scene.chains)
+        if (scene.ranked && chain_waits_for_peers(chain))
+            int_list_add(arena, &scene.waiters, chain->start->owner->rank);
+    scene.peers_unseen = peers_unseen(&scene);
+    scene.patience = history->stall_timeout ? history->stall_timeout : learned_patience(history);
+    scene.brief = MIN(BRIEF_PATIENCE, scene.patience);
+    return scene;
+}
+
+double scene_still(const struct scene *scene, const struct chain *chain) {
+    double since = wait_since(chain->end);
+    FOR_EACH (node, chain->path)
+        since = MAX(since, (*node)->track->moved);
+    return scene->history->now - since;
+}
+
+double scene_quiet(const struct scene *scene, const struct chain *chain) {
+    const struct history *history = scene->history;
+    return MIN(scene_still(scene, chain),
+               history->now - MAX(history->last_work, history->last_move));
+}
+
+const struct chain *scene_rank(const struct scene *scene, int rank) {
+    FOR_EACH (chain, scene->chains)
+        if (scene->ranked && chain->start->owner->rank == rank)
+            return chain;
+    return NULL;
+}

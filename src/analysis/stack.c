@@ -1,0 +1,65 @@
+#include "analysis/stack.h"
+
+#include "base/text.h"
+
+/* These say what a thread is for, not what it waits for. */
+static const unsigned ROLES = DOING(ACT_BACKGROUND) | DOING(ACT_WORKER) | DOING(ACT_LAUNCHER) |
+                              DOING(ACT_SPAWNED) | DOING(ACT_TRAINER) | DOING(ACT_COMPUTE) |
+                              DOING(ACT_SHUTDOWN) | DOING(ACT_FAREWELL);
+
+static unsigned activity_of(const struct frame *frame) {
+    return frame->row ? DOING(frame->row->activity) : 0;
+}
+
+static void read_python(const struct thread *thread, struct reading *reading) {
+    bool inner = true;
+    FOR_EACH (frame, thread->python) {
+        unsigned activity = activity_of(frame);
+        reading->whole |= activity;
+        if (frame->user && frame->loop.first && !reading->looping)
+            reading->looping = frame;
+        if (!inner)
+            continue;
+        reading->inner |= activity;
+        if (activity & ~ROLES)
+            reading->waiting = frame;
+        if (activity & PEER_OPERATIONS)
+            reading->operation = frame;
+        /* A forked worker still has its parent's frames, further out. */
+        inner = !frame->user && !(activity & (DOING(ACT_WORKER) | DOING(ACT_BACKGROUND)));
+        reading->own_code = frame->user;
+    }
+}
+
+static bool is_interpreter_or_system(const struct frame *frame) {
+    const char *module = text_basename(frame->module);
+    return text_has(module, "python") || text_starts(module, "libc.") ||
+           text_starts(module, "libc-") || text_starts(module, "libpthread") ||
+           text_starts(module, "ld-") || module[0] == '[';
+}
+
+static void read_native(const struct thread *thread, struct reading *reading) {
+    const struct frame *operation = NULL;
+    FOR_EACH (frame, thread->native) {
+        reading->native |= activity_of(frame);
+        if (activity_of(frame) & PEER_OPERATIONS || (!operation && frame->row && frame->row->label))
+            operation = frame;
+    }
+    if (!reading->operation)
+        reading->operation = operation;
+    if (thread->native.len) {
+        const struct frame *top = &thread->native.at[0];
+        bool extension =
+            text_has(top->module, "-packages/") || text_has(top->module, "lib-dynload");
+        reading->computes = extension || !is_interpreter_or_system(top);
+    }
+}
+
+struct reading stack_read(const struct thread *thread) {
+    struct reading reading = {.user = thread_user_frame(thread)};
+    read_python(thread, &reading);
+    read_native(thread, &reading);
+    if (!thread->python.len)
+        reading.own_code = reading.user != NULL;
+    return reading;
+}

@@ -1,0 +1,22 @@
+/* What a thread's frames say that it is doing. */
+#pragma once
+
+#include "model/catalog.h"
+
+#define PEER_OPERATIONS (DOING(ACT_COLLECTIVE) | DOING(ACT_SEND) | DOING(ACT_RECEIVE))
+
+struct reading {
+    /* Sets of activities: */
+    unsigned inner;  /* Of the Python frames that the user's innermost line has called. */
+    unsigned whole;  /* Of all Python frames. */
+    unsigned native; /* Of the native frames. */
+
+    const struct frame *user;      /* thread_user_frame() */
+    const struct frame *looping;   /* The innermost user frame that is inside a loop. */
+    const struct frame *waiting;   /* The outermost inner Python frame that names a wait. */
+    const struct frame *operation; /* The frame, Python or native, that names a peer operation. */
+    bool own_code; /* It runs the user's code, rather than idling in a library's loop below it. */
+    bool computes; /* A native library other than the interpreter is at work. */
+};
+
+struct reading stack_read(const struct thread *thread);

@@ -1,0 +1,109 @@
+#include "analysis/summary.h"
+
+#include "analysis/describe.h"
+#include "analysis/track.h"
+#include "base/text.h"
+
+#include <string.h>
+
+static bool at_fault(const struct verdict *verdict, const struct process_track *process) {
+    return verdict->findings.len && process->ranked &&
+           int_list_has(&verdict->findings.at[0].ranks, process->rank);
+}
+
+static void add_row(const struct scene *scene, struct verdict *verdict,
+                    const struct process_track *process, struct place place, const char *doing) {
+    struct rank_row *row = NULL;
+    FOR_EACH (known, verdict->rows)
+        if (process->ranked && known->place.line == place.line &&
+            text_equal(known->place.file, place.file) && text_equal(known->doing, doing))
+            row = known;
+    if (!row) {
+        row = LIST_PUSH(scene->arena, verdict->rows);
+        *row = (struct rank_row){.pid = process->pid, .place = place, .doing = doing};
+    }
+    if (process->ranked)
+        int_list_add(scene->arena, &row->ranks, process->rank);
+}
+
+static void add_chain(const struct scene *scene, struct verdict *verdict,
+                      const struct chain *chain) {
+    const struct node *start = chain->start, *end = chain->end;
+    const struct process_track *owner = start->owner;
+    bool elsewhere = chain->culprit != owner;
+    /* A shell around the program is not worth a row. */
+    if (end != start && (start->reading.user || start->leaving || elsewhere))
+        add_row(scene, verdict, owner, place_of(start->reading.user), say_wait(scene, start));
+    if (elsewhere)
+        return;
+    const char *doing = say_wait(scene, end);
+    if (end != start)
+        doing = say(scene, "%s %s",
+                    node_is_main(end) ? (end->owner->worker ? "its worker" : "its child")
+                                      : "another thread",
+                    doing);
+    add_row(scene, verdict, owner,
+            place_of(end == start || end->reading.own_code ? end->reading.user : NULL), doing);
+}
+
+static void add_rows(const struct scene *scene, struct verdict *verdict, bool culprits) {
+    FOR_EACH (track, scene->history->processes) {
+        bool named =
+            verdict->findings.len && int_list_has(&verdict->findings.at[0].pids, track->pid);
+        if (culprits && (named || at_fault(verdict, track)) && (track->exited || track->raised))
+            add_row(scene, verdict, track, verdict->findings.at[0].where,
+                    track->exited ? say_exit(scene, track->status) : "raised here");
+    }
+    FOR_EACH (chain, scene->chains)
+        if (at_fault(verdict, chain->start->owner) == culprits &&
+            (verdict->state != STATE_FAILED || scene->ranked))
+            add_chain(scene, verdict, chain);
+}
+
+static void add_notes(const struct scene *scene, struct verdict *verdict) {
+    FOR_EACH (process, scene->snapshot->processes) {
+        bool known = false;
+        FOR_EACH (note, verdict->notes)
+            known |= text_ends(*note, process->missing);
+        if (process->missing && !known)
+            *LIST_PUSH(scene->arena, verdict->notes) =
+                say(scene, "process %d: %s", process->pid, process->missing);
+    }
+    if (scene->snapshot->sockets_hidden)
+        *LIST_PUSH(scene->arena, verdict->notes) =
+            "the job's sockets are in a network namespace that only root can enter; use sudo, or "
+            "run unstall inside the container";
+}
+
+static const char *describe_health(const struct scene *scene, const struct verdict *verdict) {
+    const struct history *history = scene->history;
+    if (scene->snapshot->ended)
+        return scene->snapshot->status < 0
+                   ? "the job has ended"
+                   : say(scene, "the job %s", say_exit(scene, scene->snapshot->status));
+    FOR_EACH (chain, scene->chains)
+        if (verdict->settled && chain_excused(chain) &&
+            (history->last_step < history->now || scene->waiters.len))
+            return say(scene, "%s %s%s", say_node(scene, chain->end), say_wait(scene, chain->end),
+                       say_at(scene, chain_user_frame(chain)));
+    return verdict->settled ? "the job advances" : "too early to tell";
+}
+
+void summary_fill(const struct scene *scene, struct verdict *verdict) {
+    const struct process_track *shown = NULL;
+    FOR_EACH (track, scene->history->processes)
+        if (track->principal && track->step_name &&
+            (!shown || (at_fault(verdict, track) && !at_fault(verdict, shown))))
+            shown = track;
+    /* A nameless counter shows progress well enough, but is not to be called the step. */
+    if (shown && catalog_mentions(WORDS_STEP, shown->step_name)) {
+        verdict->has_step = true;
+        verdict->step = shown->step;
+        verdict->step_time = shown->step_time;
+    }
+    add_rows(scene, verdict, true);
+    add_rows(scene, verdict, false);
+    add_notes(scene, verdict);
+    if (!verdict->summary)
+        verdict->summary = describe_health(scene, verdict);
+}

@@ -1,0 +1,42 @@
+#include "cli/cli.h"
+
+#include <stdio.h>
+
+static const char help[] =
+    "Usage: unstall explain [CAUSE]\n"
+    "\n"
+    "Prints the manual page of a cause: what it means, how it is recognised, and what\n"
+    "to do. With no CAUSE, lists them.\n"
+    "\n"
+    "  -h, --help  show this\n";
+
+int command_explain(int argc, char **argv) {
+    static const struct option options[] = {{"help", no_argument, NULL, 'h'}, {0}};
+    SCOPED_ARENA struct arena arena = {0};
+    SCOPED_BUF struct buf out = {0};
+    int option = next_option(argc, argv, options, false);
+    if (option != -1)
+        return option == 'h' && fputs(help, stdout) >= 0 ? EXIT_FINE : EXIT_UNSURE;
+    if (optind + 1 < argc) {
+        complain("explain takes one cause");
+        return EXIT_UNSURE;
+    }
+    if (optind == argc) {
+        for (int i = 1; i <= CAUSES; i++) /* `unknown` comes last. */
+            buf_printf(&out, "%-21s%s\n", cause_names[i % CAUSES],
+                       cause_page(&arena, (enum cause)(i % CAUSES)).title);
+        return print_result(&out, EXIT_FINE);
+    }
+    int cause = enum_parse(cause_names, argv[optind]);
+    if (cause < 0) {
+        const char *guess = closest_word(argv[optind], cause_names);
+        if (guess)
+            complain("there is no cause \"%s\"; did you mean %s?", argv[optind], guess);
+        else
+            complain("there is no cause \"%s\"; `unstall explain` lists them", argv[optind]);
+        return EXIT_UNSURE;
+    }
+    struct cause_page page = cause_page(&arena, (enum cause)cause);
+    buf_printf(&out, "%s: %s\n\n%s", cause_names[cause], page.title, page.body);
+    return print_result(&out, EXIT_FINE);
+}

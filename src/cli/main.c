@@ -1,0 +1,52 @@
+#include "cli/cli.h"
+
+#include "base/text.h"
+#include "probe/native/native.h"
+
+#include <stdio.h>
+
+static const char help[] =
+    "Usage: unstall COMMAND [OPTION]...\n"
+    "\n"
+    "Says whether a distributed training job is stuck or only slow, which rank, which\n"
+    "line, why, and what to do. It watches from outside; the job does not change.\n"
+    "\n"
+    "  run -- COMMAND...  run a job, and speak up if it hangs or fails\n"
+    "  why [PID]...       diagnose a job that is already running\n"
+    "  stacks [PID]...    show where every rank is\n"
+    "  explain [CAUSE]    read about a cause\n"
+    "\n"
+    "`unstall COMMAND --help` has each command's options; --version, the version.\n";
+
+static const char *const names[] = {"run", "why", "stacks", "explain", NULL};
+static int (*const commands[])(int, char **) = {command_run, command_why, command_stacks,
+                                                command_explain};
+
+int main(int argc, char **argv) {
+    const char *name = argc > 1 ? argv[1] : NULL;
+    if (text_equal(name, NATIVE_CHILD_ARGUMENT))
+        return native_child_main();
+    if (text_equal(name, "--version"))
+        return puts("unstall " UNSTALL_VERSION) < 0 ? EXIT_UNSURE : EXIT_FINE;
+    if (text_equal(name, "help") && argc > 2 && enum_parse(names, argv[2]) >= 0) {
+        argv[1] = argv[2];
+        argv[2] = "--help";
+        name = argv[1];
+    }
+    if (!name || text_equal(name, "--help") || text_equal(name, "-h") || text_equal(name, "help"))
+        return fputs(help, name ? stdout : stderr) >= 0 && name ? EXIT_FINE : EXIT_UNSURE;
+
+    int command = enum_parse(names, name);
+    if (command >= 0) {
+        optind = 2;
+        return commands[command](argc, argv);
+    }
+    const char *guess = closest_word(name, names);
+    if (guess)
+        complain("there is no command \"%s\"; did you mean %s?", name, guess);
+    else
+        complain("there is no command \"%s\"; see `unstall --help`, or run a job with `unstall run "
+                 "-- COMMAND`",
+                 name);
+    return EXIT_UNSURE;
+}

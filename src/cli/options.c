@@ -1,0 +1,109 @@
+#include "cli/cli.h"
+
+#include "base/file.h"
+#include "base/text.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+void complain(const char *format, ...) {
+    SCOPED_ARENA struct arena arena = {0};
+    va_list args;
+    va_start(args, format);
+    const char *text = arena_vprintf(&arena, format, args);
+    va_end(args);
+    fprintf(stderr, "unstall: %s\n", text_clean_name(&arena, text));
+}
+
+int print_result(const struct buf *text, int status) {
+    int error = fd_write_all(STDOUT_FILENO, text->data, text->len);
+    if (error)
+        complain("cannot write the output: %s", strerror(-error));
+    return error ? EXIT_UNSURE : status;
+}
+
+static size_t edit_distance(const char *a, const char *b) {
+    size_t row[64], length = strlen(b);
+    if (length >= COUNT_OF(row))
+        return SIZE_MAX;
+    for (size_t j = 0; j <= length; j++)
+        row[j] = j;
+    for (; *a; a++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j <= length; j++) {
+            size_t replaced = diagonal + (*a != b[j - 1]);
+            diagonal = row[j];
+            row[j] = MIN(replaced, MIN(row[j], row[j - 1]) + 1);
+        }
+    }
+    return row[length];
+}
+
+const char *closest_word(const char *word, const char *const *words) {
+    const char *best = NULL;
+    size_t least = 3;
+    for (; *words; words++) {
+        size_t distance =
+            strlen(word) > 3 && strstr(*words, word) ? 2 : edit_distance(word, *words);
+        if (distance < least) {
+            least = distance;
+            best = *words;
+        }
+    }
+    return best;
+}
+
+static void complain_of_option(const char *command, const char *given,
+                               const struct option *options) {
+    SCOPED_ARENA struct arena arena = {0};
+    string_list names = {0};
+    do
+        *LIST_PUSH(&arena, names) = options->name;
+    while (options++->name);
+    const char *bare = given + strspn(given, "-");
+    const char *guess = closest_word(arena_strndup(&arena, bare, strcspn(bare, "=")), names.at);
+    if (guess)
+        complain("%s has no option %s; did you mean --%s?", command, given, guess);
+    else
+        complain("%s has no option %s; see `unstall %s --help`", command, given, command);
+}
+
+int next_option(int argc, char **argv, const struct option *options, bool in_order) {
+    /* getopt is given the line from the command's name on, so that it never moves that name. */
+    int before = optind--;
+    opterr = 0;
+    int option = getopt_long(argc - 1, argv + 1, in_order ? "+:h" : ":h", options, NULL);
+    optind++;
+    const char *given = argv[MAX(optind - 1, MIN(before, argc - 1))];
+    if (option == ':')
+        complain("%s needs a value", given);
+    else if (option == '?')
+        complain_of_option(argv[1], given, options);
+    return option == ':' ? '?' : option;
+}
+
+int parse_duration(const char *option, const char *text, double *ret) {
+    static const char units[] = "smhd";
+    static const double seconds[] = {1, 60, 3600, 86400};
+    double total = 0;
+    const char *at = text;
+    while (isdigit((unsigned char)*at)) {
+        char number[32];
+        size_t length = strspn(at, "0123456789.");
+        snprintf(number, sizeof number, "%.*s", (int)length, at);
+        char *end;
+        double value = strtod(number, &end);
+        const char *unit = at[length] ? strchr(units, at[length]) : units;
+        if (*end || !unit || (!at[length] && at != text))
+            break;
+        total += value * seconds[unit - units];
+        at += length + (at[length] != '\0');
+    }
+    if (*at || !(total > 0)) {
+        complain("%s takes a duration such as 90, 90s, 5m or 1h30m, not \"%s\"", option, text);
+        return -EINVAL;
+    }
+    *ret = total;
+    return 0;
+}

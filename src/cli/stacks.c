@@ -1,0 +1,99 @@
+#include "cli/cli.h"
+
+#include "report/report.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const char help[] =
+    "Usage: unstall stacks [OPTION]... [PID]...\n"
+    "\n"
+    "Shows where every rank is, innermost frame first. Ranks with equal stacks are\n"
+    "merged, and the odd one comes first; > marks your own code. PID is any process\n"
+    "of the job, or its launcher; with none, your jobs on this host are found.\n"
+    "\n"
+    "  --native         add C and C++ frames; a running thread is paused briefly\n"
+    "  --all            fold no library frames, and hide no threads\n"
+    "  --json           print each job as one line of JSON, with nothing folded\n"
+    "  --from FILE|DIR  show a recording's last snapshot\n"
+    "  -h, --help       show this\n"
+    "\n"
+    "Exit status: 0, or 2 if there was nothing to show.\n";
+
+static void render(struct buf *out, const struct replay *seen, struct stacks_style style) {
+    report_stacks(out, &seen->analysis.history, &seen->snapshot, &seen->analysis.verdict.notes,
+                  style);
+}
+
+/* For such a program, native frames are the only ones. */
+static bool lacks_python(const struct replay *seen) {
+    FOR_EACH (track, seen->analysis.history.processes) {
+        const struct process *process = snapshot_process(&seen->snapshot, track->pid);
+        if (track->principal && process && process->threads.len &&
+            !process->threads.at[0].python.len)
+            return true;
+    }
+    return false;
+}
+
+static int show_live(int argc, char **argv, struct stacks_style style) {
+    SCOPED_ARENA struct arena arena = {0};
+    SCOPED(subjects_release) subject_list subjects = {0};
+    SCOPED_BUF struct buf out = {0};
+    if (find_subjects(&arena, argc, argv, 0, &subjects) < 0)
+        return EXIT_UNSURE;
+    FOR_EACH (subject, subjects) {
+        const struct replay *seen = &subject->observer.seen;
+        int error = subject_look(subject, style.native ? REQUEST_NATIVE : REQUEST_NOW);
+        if (!error && !style.native && lacks_python(seen))
+            error = subject_look(subject, REQUEST_NATIVE);
+        if (error || seen->snapshot.ended) {
+            complain("cannot look at process %d's job: %s", subject->job.roots.at[0],
+                     error ? strerror(-error) : "it has ended");
+            return print_result(&out, EXIT_UNSURE);
+        }
+        if (!style.json && (subjects.len > 1 || optind == argc))
+            put_subject_title(&out, subject);
+        render(&out, seen, style);
+    }
+    return print_result(&out, EXIT_FINE);
+}
+
+static int show_recording(const char *path, struct stacks_style style) {
+    SCOPED_BUF struct buf recording = {0};
+    SCOPED_BUF struct buf out = {0};
+    SCOPED(replay_release) struct replay replay = {0};
+    if (load_recording(path, 0, &recording, &replay) < 0)
+        return EXIT_UNSURE;
+    if (replay.snapshot.ended) {
+        complain("the job had ended when %s was recorded, so it holds no stacks", path);
+        return EXIT_UNSURE;
+    }
+    render(&out, &replay, style);
+    return print_result(&out, EXIT_FINE);
+}
+
+int command_stacks(int argc, char **argv) {
+    static const struct option options[] = {
+        {"native", no_argument, NULL, 'n'}, {"all", no_argument, NULL, 'a'},
+        {"json", no_argument, NULL, 'j'},   {"from", required_argument, NULL, 'f'},
+        {"help", no_argument, NULL, 'h'},   {0},
+    };
+    struct stacks_style style = {0};
+    const char *from = NULL;
+    for (int option; (option = next_option(argc, argv, options, false)) != -1;) {
+        if (option == 'h')
+            return fputs(help, stdout) < 0 ? EXIT_UNSURE : EXIT_FINE;
+        if (option == '?')
+            return EXIT_UNSURE;
+        style.native |= option == 'n';
+        style.all |= option == 'a';
+        style.json |= option == 'j';
+        from = option == 'f' ? optarg : from;
+    }
+    if (from && optind < argc) {
+        complain("give either --from or process ids");
+        return EXIT_UNSURE;
+    }
+    return from ? show_recording(from, style) : show_live(argc, argv, style);
+}

@@ -1,0 +1,62 @@
+/* What `why` and `stacks` are pointed at: live jobs, or a recording. */
+#include "cli/cli.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "job/run_dir.h"
+
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+
+int find_subjects(struct arena *arena, int argc, char **argv, double stall_timeout,
+                  subject_list *ret) {
+    int_list pids = {0};
+    for (int i = optind; i < argc; i++) {
+        int64_t pid;
+        if (text_to_int(argv[i], &pid) < 0 || pid <= 0 || pid > INT_MAX) {
+            complain("\"%s\" is not a process id%s", argv[i],
+                     access(argv[i], F_OK) == 0 ? "; for a recording or a run directory, use --from"
+                                                : "");
+            return -EINVAL;
+        }
+        int_list_add(arena, &pids, (int)pid);
+    }
+    int bad = 0, error = subjects_find(arena, &pids, stall_timeout, ret, &bad);
+    if (error == -EPERM)
+        complain("process %d is another user's; run this as that user, or with sudo", bad);
+    else if (error)
+        complain("there is no process %d", bad);
+    else if (!ret->len)
+        complain("found no job of yours on this host; name one of its processes, or use `unstall "
+                 "why --last` for a run that has ended");
+    return error ? error : ret->len ? 0 : -ENOENT;
+}
+
+int load_recording(const char *path, double stall_timeout, struct buf *bytes,
+                   struct replay *replay) {
+    SCOPED_ARENA struct arena arena = {0};
+    SCOPED_BUF struct buf problem = {0};
+    struct stat status;
+    if (stat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
+        int number = run_dir_last_recording(path);
+        if (!number) {
+            complain("%s: %s", path,
+                     access(path, R_OK | X_OK) < 0 ? strerror(errno)
+                                                   : "no recording here; is it a run directory?");
+            return -ENOENT;
+        }
+        path = arena_printf(&arena, "%s/%s", path, run_dir_recording_name(&arena, number));
+    }
+    int error = file_read(AT_FDCWD, path, RECORDING_LIMIT, bytes);
+    if (!error)
+        error = recording_play(bytes, stall_timeout, replay, &problem);
+    if (error)
+        complain("cannot read %s: %s", path, problem.len ? problem.data : strerror(-error));
+    return error;
+}
+
+void put_subject_title(struct buf *out, const struct subject *subject) {
+    buf_printf(out, "%sJob %d: %s\n", out->len ? "\n" : "", subject->job.roots.at[0],
+               subject->job.command);
+}

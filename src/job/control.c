@@ -1,0 +1,103 @@
+#include "job/control.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "record/recording.h"
+
+#include <stddef.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+
+enum { CLIENT_SECONDS = 1, WATCHER_SECONDS = 20 };
+
+/* An abstract name needs no file system and goes with its process. Containers that share a network
+ * have the same pids, so the PID namespace is part of it. */
+static void name_prefix(char *ret, size_t size) {
+    struct stat status = {0};
+    (void)stat("/proc/self/ns/pid", &status);
+    snprintf(ret, size, "unstall/%lu/", (unsigned long)status.st_ino);
+}
+
+static socklen_t address_of(int pid, struct sockaddr_un *ret) {
+    char prefix[48];
+    name_prefix(prefix, sizeof prefix);
+    *ret = (struct sockaddr_un){.sun_family = AF_UNIX};
+    int length = snprintf(ret->sun_path + 1, sizeof ret->sun_path - 1, "%s%d", prefix, pid);
+    return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length);
+}
+
+static void limit_waits(int fd, int seconds) {
+    struct timeval limit = {.tv_sec = seconds};
+    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
+    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
+}
+
+static struct ucred peer_of(int fd) {
+    struct ucred peer = {.uid = (uid_t)-1};
+    (void)getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
+    return peer;
+}
+
+int control_listen(void) {
+    struct sockaddr_un address;
+    socklen_t size = address_of(getpid(), &address);
+    SCOPED_FD int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd < 0 || bind(fd, (struct sockaddr *)&address, size) < 0 || listen(fd, 16) < 0)
+        return last_error();
+    return take_fd(&fd);
+}
+
+int control_accept(int listener, enum request *ret) {
+    SCOPED_FD int client = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+    if (client < 0)
+        return last_error();
+    uid_t user = peer_of(client).uid;
+    if (user != geteuid() && user != 0)
+        return -EPERM;
+    char request = 0;
+    limit_waits(client, CLIENT_SECONDS);
+    if (recv(client, &request, 1, 0) != 1 ||
+        (request != REQUEST_NOW && request != REQUEST_NATIVE && request != REQUEST_ALL))
+        return -EPROTO;
+    *ret = (enum request)request;
+    return take_fd(&client);
+}
+
+void control_reply(int client, const struct buf *reply) {
+    /* A blocking send comes back short only when its time is up. */
+    (void)send(client, reply->data, reply->len, MSG_NOSIGNAL);
+}
+
+int_list control_watchers(struct arena *arena) {
+    char prefix[48] = "@";
+    name_prefix(prefix + 1, sizeof prefix - 1);
+    SCOPED_BUF struct buf table = {0};
+    int_list pids = {0};
+    (void)file_read(AT_FDCWD, "/proc/net/unix", 16 << 20, &table);
+    for (const char *at = buf_text(&table); (at = strstr(at, prefix));) {
+        at += strlen(prefix);
+        int_list_add(arena, &pids, (int)strtol(at, NULL, 10));
+    }
+    return pids;
+}
+
+int control_ask(int watcher, enum request request, struct buf *reply) {
+    struct sockaddr_un address;
+    socklen_t size = address_of(watcher, &address);
+    SCOPED_FD int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (fd < 0)
+        return last_error();
+    limit_waits(fd, WATCHER_SECONDS);
+    if (connect(fd, (struct sockaddr *)&address, size) < 0)
+        return last_error();
+    struct ucred peer = peer_of(fd);
+    if (peer.pid != watcher || (peer.uid != geteuid() && geteuid() != 0))
+        return -EPERM;
+    if (send(fd, &(char){(char)request}, 1, MSG_NOSIGNAL) < 0)
+        return last_error();
+    int error = fd_read_all(fd, RECORDING_LIMIT, reply);
+    return error == -EAGAIN ? -ETIMEDOUT : error;
+}

@@ -1,0 +1,25 @@
+/* The socket through which `why` and `stacks` ask a job's own watcher, which has the history and,
+ * under Yama, alone has the permission. Each side checks who the other is: it serves its own user,
+ * and root. A request is one byte, and the reply a recording. */
+#pragma once
+
+#include "base/buf.h"
+#include "base/list.h"
+
+enum request {
+    REQUEST_NOW = 'n',    /* A fresh snapshot. */
+    REQUEST_NATIVE = 's', /* The same, with every native stack. */
+    REQUEST_ALL = 'a',    /* All that is recorded, up to a fresh snapshot. */
+};
+
+/* Gives the listening descriptor. */
+int control_listen(void);
+/* Accepts one client and reads its request, within a second. Gives its descriptor. */
+int control_accept(int listener, enum request *ret);
+/* Gives up on a client that stops reading. */
+void control_reply(int client, const struct buf *reply);
+
+/* The pids of the watchers that seem to be listening in our namespaces. */
+int_list control_watchers(struct arena *arena);
+/* -ETIMEDOUT if the watcher does not answer, and -EPERM if it is someone else's. */
+int control_ask(int watcher, enum request request, struct buf *reply);

@@ -1,0 +1,29 @@
+/* Watches one job: samples it, records what it saw, and keeps the verdict up to date. */
+#pragma once
+
+#include "probe/sampler.h"
+#include "record/recording.h"
+
+struct observer {
+    struct sampler *sampler;
+    struct recorder *recorder;
+    struct replay seen; /* The last snapshot, and the analysis so far. */
+    double sampled;     /* When that was taken, on the steady clock. */
+    double due;         /* When the next one should be. */
+};
+
+/* What only the wrapper knows. */
+struct circumstances {
+    bool suspended, interrupted, ended;
+    int status;
+};
+
+/* The arguments are sampler_open's. */
+void observer_init(struct observer *observer, const int_list *roots, const int_list *reapers,
+                   bool fresh, double stall_timeout);
+/* Accepts a zeroed observer. */
+void observer_release(struct observer *observer);
+/* Takes a sample as planned, but of at least that depth and seizing. `circumstances` may be NULL.
+ * If `recording` is not NULL, a recording of this one sample is appended to it. */
+int observer_look(struct observer *observer, enum depth depth, enum seizing seizing,
+                  const struct circumstances *circumstances, struct buf *recording);

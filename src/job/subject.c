@@ -1,0 +1,93 @@
+#include "job/subject.h"
+
+#include "probe/proc.h"
+
+enum { MAX_GENERATIONS = 64 };
+
+static bool is_at_or_below(int pid, int ancestor) {
+    struct proc_stat stat;
+    for (int steps = 0; pid != ancestor && steps < MAX_GENERATIONS && proc_stat(pid, &stat) == 0;
+         steps++)
+        pid = stat.parent;
+    return pid == ancestor;
+}
+
+/* Where a launcher has started a watcher for each task, none of them sees the whole job. */
+static int find_watcher(const struct found_job *job, const int_list *watchers) {
+    int found = 0;
+    FOR_EACH (watcher, *watchers) {
+        bool related = false;
+        FOR_EACH (root, job->roots)
+            related |= is_at_or_below(*root, *watcher) || is_at_or_below(*watcher, *root);
+        if (related && found)
+            return 0;
+        found = related ? *watcher : found;
+    }
+    return found;
+}
+
+int subjects_find(struct arena *arena, const int_list *pids, double stall_timeout,
+                  subject_list *ret, int *ret_bad) {
+    int_list watchers = control_watchers(arena);
+    found_job_list jobs = {0};
+    if (pids->len) {
+        int error = discover_from_pids(arena, pids, &jobs, ret_bad);
+        if (error)
+            return error;
+    } else {
+        jobs = discover_all(arena, &watchers);
+    }
+    subject_list subjects = {0};
+    FOR_EACH (job, jobs) {
+        int watcher = find_watcher(job, &watchers);
+        bool known = false;
+        FOR_EACH (subject, subjects)
+            known |= watcher && subject->watcher == watcher;
+        if (!known)
+            *LIST_PUSH(arena, subjects) =
+                (struct subject){.job = *job, .watcher = watcher, .stall_timeout = stall_timeout};
+    }
+    *ret = subjects;
+    return 0;
+}
+
+void subjects_release(subject_list *subjects) {
+    FOR_EACH (subject, *subjects) {
+        observer_release(&subject->observer);
+        buf_release(&subject->recording);
+    }
+}
+
+static int ask_watcher(struct subject *subject, enum request request) {
+    SCOPED_BUF struct buf problem = {0};
+    struct proc_stat stat;
+    if (proc_stat(subject->watcher, &stat) < 0 || stat.state == 'T')
+        return -ESRCH;
+    buf_truncate(&subject->recording, 0);
+    replay_release(&subject->observer.seen);
+    int error = control_ask(subject->watcher, request, &subject->recording);
+    return error ? error
+                 : recording_play(&subject->recording, subject->stall_timeout,
+                                  &subject->observer.seen, &problem);
+}
+
+int subject_look(struct subject *subject, enum request request) {
+    if (subject->watcher && ask_watcher(subject, request) == 0)
+        return 0;
+    subject->watcher = 0;
+    if (!subject->observer.sampler) {
+        replay_release(&subject->observer.seen);
+        observer_init(&subject->observer, &subject->job.roots, &(int_list){0}, true,
+                      subject->stall_timeout);
+    }
+    bool native = request == REQUEST_NATIVE;
+    return observer_look(&subject->observer, native ? DEPTH_NATIVE : DEPTH_WAITS,
+                         native ? SEIZE_ALL : SEIZE_NONE, NULL, NULL);
+}
+
+void subject_export(struct subject *subject, struct buf *out) {
+    if (subject->watcher)
+        buf_add(out, subject->recording.data, subject->recording.len);
+    else
+        recorder_export(subject->observer.recorder, out);
+}

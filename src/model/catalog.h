@@ -1,0 +1,108 @@
+/* What is known about frameworks, launchers and the names that programmers choose. The knowledge
+ * itself is data/catalog.txt, whose head describes its rows. All of this is safe in any thread. */
+#pragma once
+
+#include "model/snapshot.h"
+
+/* What a frame says that its thread is doing. */
+enum activity {
+    ACT_COLLECTIVE,
+    ACT_SEND,
+    ACT_RECEIVE,
+    ACT_TRANSPORT,  /* Waits for peers, in an operation that it does not name. */
+    ACT_RENDEZVOUS, /* Waits for the other ranks to start. */
+    ACT_BACKWARD,   /* Computes gradients, or waits for their all-reduce. */
+    ACT_DEVICE,     /* Waits for a result, and so perhaps for peers. */
+    ACT_COPY,       /* Real work inside a call that otherwise only spins. */
+    ACT_COMPUTE,
+    ACT_LOADER, /* Waits for the next batch. */
+    ACT_QUEUE,  /* Waits for an item or a result. */
+    ACT_PUT,    /* Waits for room in a queue. */
+    ACT_EVENT,
+    ACT_JOIN,
+    ACT_CHILD,
+    ACT_LOCK,
+    ACT_LOCK_POLL,
+    ACT_RETRY, /* Backs off between attempts to reach a server. */
+    ACT_PROMPT,
+    ACT_DEBUGGER,
+    ACT_SERVE,
+    ACT_SHUTDOWN,
+    ACT_FAREWELL,   /* A framework's own shutdown, which waits for the other ranks. */
+    ACT_BACKGROUND, /* A library's own thread, which nobody waits for. */
+    ACT_WORKER,     /* The loop of a pool or loader worker. */
+    ACT_LAUNCHER,
+    ACT_SPAWNED, /* The entry point of a rank that its parent started. */
+    ACT_TRAINER, /* A framework's training loop: its counters are read as the user's are. */
+};
+
+/* A set of activities. */
+#define DOING(activity) (1U << (activity))
+
+enum row_kind { ROW_PYTHON, ROW_NATIVE, ROW_LINE };
+
+struct catalog_row {
+    enum row_kind kind;
+    enum activity activity;
+    const char *place, *function;
+    const char *label; /* For people: "gradient all-reduce". */
+    /* The variables of such a frame that name its target, or NULL: */
+    const char *peer, *group, *thread, *lock, *path, *rank, *world;
+};
+
+enum word_list {
+    WORDS_STEP,
+    WORDS_NOT_STEP,
+    WORDS_RANK,
+    WORDS_POLL,
+    WORDS_FILE_CALL,
+    WORDS_LOCK,
+    WORDS_CONNECT,
+    WORDS_CLOCK,
+    WORDS_BATCH,
+    WORDS_CHECKPOINT,
+    WORDS_LOG,
+    WORDS_BACKGROUND,
+    WORDS_SECRET,
+    WORD_LISTS,
+};
+
+/* A variable that gives a process its rank. */
+struct rank_variable {
+    enum rank_source source;
+    const char *rank, *world;
+};
+
+typedef LIST(struct rank_variable) rank_variable_list;
+
+struct message_row {
+    enum incident_kind kind;
+    const char *text;
+    bool alone; /* It counts on any line, not only at the end of a traceback. */
+};
+
+struct catalog {
+    LIST(struct catalog_row) rows;
+    string_list packages, libraries, runtimes;
+    string_list words[WORD_LISTS];
+    rank_variable_list rank_variables;
+    LIST(struct message_row) messages;
+};
+
+/* Adds the rows of `text`. On a mistake it gives -EINVAL, and `ret_problem` names the line. */
+int catalog_parse(struct arena *arena, const char *text, struct catalog *catalog,
+                  const char **ret_problem);
+/* The built-in catalog. */
+const struct catalog *catalog_get(void);
+
+/* Sets each frame's `user` and `row`. */
+void catalog_label(frame_list *frames);
+/* Whether a word of `text` is in the list. Words are runs of letters, split at camelCase and
+ * compared in lower case. Gives the best word's position in the list plus one, or 0. */
+int catalog_words(enum word_list list, const char *text, size_t size);
+/* The same for a string, or NULL. */
+int catalog_mentions(enum word_list list, const char *text);
+/* Whether a mapped file belongs to a training framework or communication library. */
+bool catalog_is_runtime(const char *path);
+/* The row for a line of output, or NULL. */
+const struct message_row *catalog_message(const char *line, bool ends_traceback);

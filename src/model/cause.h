@@ -1,0 +1,34 @@
+/* The causes that a finding can name, and their manual pages (data/causes.txt). */
+#pragma once
+
+#include "base/arena.h"
+
+enum cause {
+    CAUSE_UNKNOWN,
+    CAUSE_COLLECTIVE_MISMATCH,
+    CAUSE_RANK_EXITED,
+    CAUSE_RANK_CRASHED,
+    CAUSE_RANK_STOPPED,
+    CAUSE_OUT_OF_MEMORY,
+    CAUSE_INPUT_STALL,
+    CAUSE_LOCK_WAIT,
+    CAUSE_STORAGE_STALL,
+    CAUSE_REMOTE_WAIT,
+    CAUSE_WAITING_FOR_INPUT,
+    CAUSE_OUTPUT_BLOCKED,
+    CAUSE_ENDLESS_LOOP,
+    CAUSE_SHM_EXHAUSTED,
+    CAUSE_SHUTDOWN_HANG,
+    CAUSE_STRAGGLER,
+    CAUSES,
+};
+
+/* As they appear in JSON and on the command line; ends in NULL. */
+extern const char *const cause_names[];
+
+struct cause_page {
+    const char *title; /* One line. */
+    const char *body;  /* Paragraphs, wrapped at 78 columns. */
+};
+
+struct cause_page cause_page(struct arena *arena, enum cause cause);

@@ -1,0 +1,51 @@
+#include "model/verdict.h"
+
+#include "base/hash.h"
+#include "base/text.h"
+
+const char *const state_names[] = {"healthy", "idle", "slow", "stuck", "failed", "unknown", NULL};
+const char *const confidence_names[] = {"low", "medium", "high", NULL};
+
+SCHEMA(place, SCALAR(place, file), SCALAR(place, line), SCALAR(place, function),
+       SCALAR(place, text));
+
+SCHEMA(finding, ENUM(finding, cause, cause_names), ENUM(finding, confidence, confidence_names),
+       SCALARS(finding, ranks), SCALARS(finding, pids), RECORD(finding, where, place),
+       SCALAR(finding, summary), SCALARS(finding, evidence), SCALAR(finding, fix));
+
+uint64_t verdict_identity(const struct verdict *verdict) {
+    uint64_t hash = hash_number(0, verdict->state);
+    if (!verdict->settled || !verdict->findings.len)
+        return hash;
+    const struct finding *first = &verdict->findings.at[0];
+    hash = hash_number(hash_number(hash, first->cause), (uint64_t)first->where.line);
+    FOR_EACH (rank, first->ranks)
+        hash = hash_number(hash, (uint64_t)*rank);
+    return hash_text(hash, first->where.file);
+}
+
+const char *ranks_text(struct arena *arena, const int_list *ranks) {
+    enum { ENOUGH = 32 };
+    SCOPED_BUF struct buf out = {0};
+    buf_puts(&out, ranks->len == 1 ? "rank " : "ranks ");
+    for (size_t first = 0, last; first < ranks->len; first = last + 1) {
+        if (out.len > ENOUGH) {
+            buf_printf(&out, ",... (%zu)", ranks->len);
+            break;
+        }
+        for (last = first; last + 1 < ranks->len && ranks->at[last + 1] == ranks->at[last] + 1;)
+            last++;
+        buf_printf(&out, first ? ",%d" : "%d", ranks->at[first]);
+        if (last > first)
+            buf_printf(&out, "-%d", ranks->at[last]);
+    }
+    return arena_strdup(arena, buf_text(&out));
+}
+
+const char *place_text(struct arena *arena, const struct place *place) {
+    if (place->line)
+        return arena_printf(arena, "%s:%d", text_basename(place->file), place->line);
+    if (place->function)
+        return arena_printf(arena, "%s() in %s", place->function, text_basename(place->file));
+    return text_basename(place->file);
+}

@@ -1,0 +1,62 @@
+/* What the analysis says about a job. Strings are clean, and may be NULL. */
+#pragma once
+
+#include "base/list.h"
+#include "model/cause.h"
+#include "model/schema.h"
+
+enum state { STATE_HEALTHY, STATE_IDLE, STATE_SLOW, STATE_STUCK, STATE_FAILED, STATE_UNKNOWN };
+enum confidence { CONFIDENCE_LOW, CONFIDENCE_MEDIUM, CONFIDENCE_HIGH };
+
+struct place {
+    const char *file; /* NULL if there is no such place. */
+    int line;         /* 0 in native code without debug information; `file` is then the program. */
+    const char *function;
+    const char *text;
+};
+
+struct finding {
+    enum cause cause;
+    enum confidence confidence;
+    int_list ranks; /* Those at fault, never the victims. */
+    int_list pids;  /* The processes at the end of the chain of waits. */
+    struct place where;
+    const char *summary;
+    string_list evidence;
+    const char *fix;
+};
+
+/* Ranks that are at the same place, doing the same thing. */
+struct rank_row {
+    int_list ranks; /* Empty for a process that has no rank. */
+    int pid;        /* Of the first of them. */
+    struct place place;
+    const char *doing;
+};
+
+struct verdict {
+    double time;
+    const char *host;
+    enum state state;
+    /* False while the job has made no progress for too short a time to tell: the state is then
+     * `healthy`, and the findings are only the reading so far. */
+    bool settled;
+    const char *summary; /* For a verdict without findings. */
+    double stalled;      /* For how long nothing has advanced. */
+    bool has_step;
+    int64_t step;
+    double step_time;              /* 0 if unknown. */
+    LIST(struct finding) findings; /* The root cause first. */
+    LIST(struct rank_row) rows;    /* Those at fault first. */
+    string_list notes;             /* What could not be seen. */
+};
+
+extern const char *const state_names[], *const confidence_names[];
+extern const struct schema finding_schema, place_schema;
+
+/* Equal for two verdicts that say the same: state, first cause, ranks and line. */
+uint64_t verdict_identity(const struct verdict *verdict);
+/* "rank 2", "ranks 0-1,5"; a long list is cut short and counted. */
+const char *ranks_text(struct arena *arena, const int_list *ranks);
+/* "train.py:9", or the function and program where there is no line. */
+const char *place_text(struct arena *arena, const struct place *place);

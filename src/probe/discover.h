@@ -1,0 +1,19 @@
+/* Finds jobs that are already running. */
+#pragma once
+
+#include "base/list.h"
+
+struct found_job {
+    int_list roots;      /* Its launcher, or each rank where they were started one by one. */
+    const char *command; /* Of the first root; masked. */
+};
+
+typedef LIST(struct found_job) found_job_list;
+
+/* The jobs that these processes belong to; a thread stands for its process. Gives -ESRCH for a pid
+ * that does not exist and -EPERM for another user's, and sets `ret_bad` to it. */
+int discover_from_pids(struct arena *arena, const int_list *pids, found_job_list *ret,
+                       int *ret_bad);
+/* This user's jobs: whatever has a rank or uses a training framework, and those that `watched`
+ * processes belong to. Failing those, Python scripts. */
+found_job_list discover_all(struct arena *arena, const int_list *watched);

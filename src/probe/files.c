@@ -1,0 +1,141 @@
+#include "probe/files.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "model/catalog.h"
+#include "model/mask.h"
+#include "probe/proc.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { MAX_FILES = 512, LOCKS_LIMIT = 4 << 20 };
+
+int files_stat_cached(const char *path, struct statx *ret) {
+    unsigned wanted = STATX_TYPE | STATX_INO | STATX_SIZE | STATX_MTIME;
+    return statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, wanted, ret) < 0 ? last_error() : 0;
+}
+
+static void classify_path(const char *link, const char *path, struct descriptor *file) {
+    struct statx status;
+    if (files_stat_cached(link, &status) < 0)
+        return;
+    file->inode = status.stx_ino;
+    if (S_ISFIFO(status.stx_mode))
+        file->kind = FILE_FIFO;
+    else if (!S_ISCHR(status.stx_mode))
+        file->kind = FILE_REGULAR;
+    else if (text_starts(path, "/dev/pts/") || text_starts(path, "/dev/tty") ||
+             text_equal(path, "/dev/console"))
+        file->kind = FILE_TERMINAL;
+    else if (!text_equal(path, "/dev/null") && !text_ends(path, "ptmx"))
+        file->kind = FILE_DEVICE;
+}
+
+static void read_mode_and_position(int pid, struct descriptor *file) {
+    char info[256];
+    if (file_read_small(AT_FDCWD, proc_path(pid, "fdinfo/%d", file->fd).text, info, sizeof info) <
+        0)
+        return;
+    const char *flags = strstr(info, "flags:");
+    long mode = flags ? strtol(flags + strlen("flags:"), NULL, 8) & O_ACCMODE : O_RDWR;
+    file->reads = mode != O_WRONLY;
+    file->writes = mode != O_RDONLY;
+    file->position = text_field(info, "pos:", 0);
+}
+
+int files_describe(struct arena *arena, int pid, int fd, struct descriptor *ret) {
+    char path[PATH_MAX];
+    struct proc_path link = proc_path(pid, "fd/%d", fd);
+    ssize_t got = file_read_link(AT_FDCWD, link.text, path, sizeof path);
+    if (got < 0)
+        return (int)got;
+    struct descriptor file = {.fd = fd, .path = mask_path(arena, path)};
+    if (path[0] == '/') {
+        classify_path(link.text, path, &file);
+    } else if (text_starts(path, "pipe:[") || text_starts(path, "socket:[")) {
+        file.kind = path[0] == 'p' ? FILE_PIPE : FILE_SOCKET;
+        file.inode = strtoull(strchr(path, '[') + 1, NULL, 10);
+    }
+    if (file.kind == FILE_REGULAR || file.kind == FILE_PIPE || file.kind == FILE_FIFO)
+        read_mode_and_position(pid, &file);
+    file.log = file.kind == FILE_REGULAR && file.writes &&
+               (fd <= STDERR_FILENO || catalog_mentions(WORDS_LOG, text_basename(path)));
+    *ret = file;
+    return 0;
+}
+
+static bool is_awaited(const struct process *process, int fd) {
+    FOR_EACH (thread, process->threads)
+        if (int_list_has(&thread->call.reading, fd) || int_list_has(&thread->call.writing, fd))
+            return true;
+    return false;
+}
+
+void files_read(struct arena *arena, struct process *process) {
+    SCOPED_ARENA struct arena scratch = {0};
+    int_list fds = {0};
+    (void)proc_numbers(&scratch, proc_path(process->pid, "fd").text, &fds);
+    FOR_EACH (fd, fds) {
+        struct descriptor file;
+        bool named = *fd <= STDERR_FILENO || is_awaited(process, *fd);
+        if ((!named && fd - fds.at >= MAX_FILES) ||
+            files_describe(&scratch, process->pid, *fd, &file) < 0)
+            continue;
+        file.path = named && file.path[0] == '/' ? arena_strdup(arena, file.path) : NULL;
+        if (named || (file.kind != FILE_OTHER && file.kind != FILE_DEVICE))
+            *LIST_PUSH(arena, process->files) = file;
+    }
+}
+
+typedef LIST(uint64_t) inode_list;
+
+static void add_wanted_locks(struct arena *arena, const struct process *process,
+                             inode_list *inodes) {
+    FOR_EACH (thread, process->threads) {
+        FOR_EACH (frame, thread->python)
+            if (frame->target.inode)
+                *LIST_PUSH(arena, *inodes) = frame->target.inode;
+        if (thread->call.kind != CALL_FILE_LOCK)
+            continue;
+        FOR_EACH (file, process->files)
+            if (int_list_has(&thread->call.reading, file->fd) || !thread->call.reading.len)
+                *LIST_PUSH(arena, *inodes) = file->inode;
+    }
+}
+
+/* "1: FLOCK  ADVISORY  WRITE 4242 fd:01:131 0 EOF"; a waiter's line has "->" after the colon. */
+static bool parse_held_lock(char *line, struct file_lock *ret) {
+    char *fields[6], *position;
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        if (!(fields[i] = strtok_r(i ? NULL : line, " ", &position)))
+            return false;
+    const char *inode = strrchr(fields[5], ':');
+    if (text_equal(fields[1], "->") || !inode)
+        return false;
+    *ret = (struct file_lock){strtoull(inode + 1, NULL, 10), (int)strtol(fields[4], NULL, 10)};
+    return true;
+}
+
+void files_read_locks(struct arena *arena, struct snapshot *snapshot) {
+    SCOPED_ARENA struct arena scratch = {0};
+    inode_list wanted = {0};
+    FOR_EACH (process, snapshot->processes)
+        add_wanted_locks(&scratch, process, &wanted);
+    SCOPED_BUF struct buf table = {0};
+    if (wanted.len)
+        (void)file_read(AT_FDCWD, "/proc/locks", LOCKS_LIMIT, &table);
+    for (char *rest = table.data; rest;) {
+        struct file_lock lock;
+        if (!parse_held_lock(strsep(&rest, "\n"), &lock))
+            continue;
+        /* By inode alone: overlay and btrfs show other device numbers here than stat does. */
+        FOR_EACH (inode, wanted) {
+            if (*inode == lock.inode) {
+                *LIST_PUSH(arena, snapshot->locks) = lock;
+                break;
+            }
+        }
+    }
+}

@@ -1,0 +1,16 @@
+/* Open descriptors and file locks. Nothing here asks a file system's server, which may be dead. */
+#pragma once
+
+#include "model/snapshot.h"
+
+#include <sys/stat.h>
+
+/* Like stat, from what the kernel has cached: only the type, inode, size and time are filled. */
+int files_stat_cached(const char *path, struct statx *ret);
+/* One descriptor of any process, with its path. */
+int files_describe(struct arena *arena, int pid, int fd, struct descriptor *ret);
+/* Fills `process->files`. Its threads' calls must be read first: what they wait on is always
+ * included, while a process with very many descriptors loses the highest. */
+void files_read(struct arena *arena, struct process *process);
+/* Fills `snapshot->locks` with the locks on files that its threads wait on or poll for. */
+void files_read_locks(struct arena *arena, struct snapshot *snapshot);

@@ -1,0 +1,210 @@
+#include "probe/member.h"
+
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/text.h"
+#include "probe/claims.h"
+#include "probe/files.h"
+#include "probe/interpreter.h"
+#include "probe/scheduler.h"
+
+#include <limits.h>
+#include <string.h>
+
+enum { MAX_THREADS = 4096 };
+
+/* Until a process is this old, it may not have loaded its interpreter yet. */
+static const double LOADING_SECONDS = 5;
+
+void member_release(struct member *member) {
+    py_close(&member->python);
+    arena_release(&member->identity);
+    arena_release(&member->seating);
+    *member = (struct member){.pid = member->pid};
+}
+
+/* The last number on the status file's NSpid line; 0 if that is the only one. */
+static int innermost_id(int tid) {
+    char text[8192];
+    if (file_read_small(AT_FDCWD, proc_path(tid, "status").text, text, sizeof text) < 0)
+        return 0;
+    const char *line = strstr(text, "\nNSpid:\t");
+    if (!line)
+        return 0;
+    line += strlen("\nNSpid:\t");
+    const char *last = memrchr(line, '\t', strcspn(line, "\n"));
+    return last ? (int)strtol(last, NULL, 10) : 0;
+}
+
+static void identify(struct member *member, uint64_t program) {
+    SCOPED_ARENA struct arena scratch = {0};
+    int64_t started = member->started;
+    member_release(member);
+    member->started = started;
+    member->arguments = proc_arguments(&member->identity, member->pid);
+    /* In the middle of an exec there are none yet. */
+    member->program = member->arguments.len ? program : 0;
+    member->fixed.command = proc_command(&member->identity, &member->arguments);
+    string_list environment = proc_environment(&scratch, member->pid);
+    claims_from_environment(&member->identity, &environment, &member->fixed);
+    char directory[PATH_MAX];
+    if (file_read_link(AT_FDCWD, proc_path(member->pid, "cwd").text, directory, sizeof directory) >
+        0)
+        member->directory = arena_strdup(&member->identity, directory);
+    member->nested = innermost_id(member->pid) != 0;
+}
+
+static void open_python(struct member *member, double age) {
+    SCOPED_ARENA struct arena scratch = {0};
+    mapping_list mappings;
+    member->python_error = memory_mappings(&scratch, member->pid, &mappings);
+    if (!member->python_error)
+        member->python_error =
+            py_open(member->pid, &mappings, &member->interpreter, &member->python);
+    member->python_settled = member->python_error == -ENOTSUP ||
+                             (member->python_error == -ENOEXEC && age > LOADING_SECONDS);
+}
+
+const struct thread_seat *member_seat(const struct member *member, int tid) {
+    FOR_EACH (seat, member->seats)
+        if (seat->tid == tid)
+            return seat;
+    return NULL;
+}
+
+static void read_threads(struct member *member, struct arena *arena, struct process *process) {
+    struct member before = *member;
+    member->seating = (struct arena){0};
+    memset(&member->seats, 0, sizeof member->seats);
+    int_list tids = {0};
+    (void)proc_numbers(&member->seating, proc_path(member->pid, "task").text, &tids);
+    tids.len = MIN(tids.len, (size_t)MAX_THREADS);
+    FOR_EACH (tid, tids) {
+        struct thread thread = {.tid = *tid};
+        const struct thread_seat *known = member_seat(&before, *tid);
+        if (sched_read(arena, member->pid, !before.seats.len && process->age > 2, &thread) < 0)
+            continue;
+        struct thread_seat seat = {.tid = *tid, .sleeps = thread.sleeps};
+        seat.inner_tid = known ? known->inner_tid : member->nested ? innermost_id(*tid) : *tid;
+        seat.never_blocks = known && known->sleeps == thread.sleeps;
+        call_read(arena, member->pid, !process->unresponsive, &thread, &seat.registers);
+        *LIST_PUSH(&member->seating, member->seats) = seat;
+        struct thread *place = LIST_PUSH(arena, process->threads);
+        if (*tid == member->pid) { /* Once pids have wrapped around, it is not the lowest. */
+            *place = process->threads.at[0];
+            place = process->threads.at;
+        }
+        *place = thread;
+    }
+    arena_release(&before.seating);
+}
+
+/* The snapshot's thread for one of the interpreter's. At DEPTH_STEPS it is added here. */
+static struct thread *thread_for(const struct member *member, struct arena *arena, int inner_tid,
+                                 enum depth depth, struct process *process) {
+    int tid = member->nested ? 0 : inner_tid;
+    FOR_EACH (seat, member->seats)
+        if (seat->inner_tid == inner_tid)
+            tid = seat->tid;
+    FOR_EACH (thread, process->threads)
+        if (thread->tid == tid)
+            return thread->python.len ? NULL : thread;
+    struct thread thread = {.tid = tid};
+    if (depth > DEPTH_STEPS || !tid || sched_read_cpu(member->pid, &thread) < 0)
+        return NULL;
+    return memcpy(LIST_PUSH(arena, process->threads), &thread, sizeof thread);
+}
+
+static void read_python(struct member *member, struct arena *arena, struct sources *sources,
+                        enum depth depth, struct process *process) {
+    if (!member->python && !member->python_settled)
+        open_python(member, process->age);
+    if (!member->python)
+        return;
+    struct py_state state;
+    int error = py_begin(member->python, &state);
+    if (error == -ESTALE)
+        member->program = 0;
+    if (!error) {
+        struct interpreter interpreter = {arena,   member->python,    sources,
+                                          process, member->directory, depth > DEPTH_STEPS};
+        process->finalizing = state.finalizing;
+        (void)thread_for(member, arena, member->nested ? innermost_id(member->pid) : member->pid,
+                         depth, process);
+        FOR_EACH (from, state.threads) {
+            struct thread *thread =
+                from->frames.len ? thread_for(member, arena, from->tid, depth, process) : NULL;
+            if (thread)
+                interpreter_read_thread(&interpreter, from, thread);
+        }
+        if (interpreter.thorough)
+            interpreter_read_process(&interpreter);
+    }
+    py_end(member->python);
+}
+
+static const char *describe_missing(const struct member *member, struct arena *arena,
+                                    const struct process *process) {
+    if (process->unresponsive)
+        return "a read of its memory has not returned, so only /proc's summary is used";
+    if (member->python_error == -ENOTSUP)
+        return arena_printf(arena,
+                            "%s cannot be read (CPython 3.8 to 3.14 can), so Python lines and step "
+                            "counters are missing",
+                            member->interpreter.name);
+    char byte;
+    bool seen = process->threads.len && process->threads.at[0].call.name;
+    if (seen || member->python || memory_read(member->pid, 0, &byte, 1) != -EPERM)
+        return NULL;
+    char scope[16] = "";
+    (void)file_read_small(AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope", scope, sizeof scope);
+    return arena_printf(
+        arena,
+        "no permission to read its memory, so stacks, lines and step counters are missing; %s",
+        scope[0] == '1' ? "use sudo, or start the job with `unstall run --`"
+        : geteuid()     ? "use sudo"
+                        : "grant CAP_SYS_PTRACE (docker: --cap-add SYS_PTRACE)");
+}
+
+void member_read(struct member *member, struct arena *arena, struct sources *sources,
+                 const struct proc_stat *stat, struct member_request request,
+                 struct process *process) {
+    /* A main thread that has ended shows as a zombie while the others go on. */
+    bool dead = stat->state == 'Z' && stat->threads <= 1;
+    *process = (struct process){
+        .pid = member->pid,
+        .parent = stat->parent,
+        .started = stat->started,
+        .age = proc_age(stat->started),
+        .name = text_clean_name(arena, stat->name),
+        .state = stat->state == 'Z' && !dead ? 'S' : (unsigned char)stat->state,
+        .status = dead ? stat->status : 0,
+        .tracer = stat->state == 't' ? (int)proc_status(member->pid, "TracerPid:", 0) : 0,
+        .cpu = stat->cpu,
+        .children_cpu = stat->children_cpu,
+        .major_faults = stat->major_faults,
+        .resident = stat->resident,
+        .unresponsive = request.unresponsive,
+    };
+    /* A process that is exiting has given up its memory already. */
+    bool readable = stat->state != 'Z' && stat->resident && !request.unresponsive;
+    uint64_t program = hash_text(stat->stack, stat->name);
+    if (readable && program != member->program)
+        identify(member, program);
+    process->command = arena_strdup(arena, member->fixed.command);
+    process->coordinator_port = member->fixed.coordinator_port;
+    FOR_EACH (claim, member->fixed.claims)
+        *LIST_PUSH(arena, process->claims) = *claim;
+    if (dead || (request.depth == DEPTH_STEPS && !request.in_focus))
+        return;
+
+    if (request.depth > DEPTH_STEPS) {
+        read_threads(member, arena, process);
+        files_read(arena, process);
+    }
+    if (readable)
+        read_python(member, arena, sources, request.depth, process);
+    if (member->interpreter.present)
+        process->python = text_clean_name(arena, member->interpreter.name);
+    process->missing = describe_missing(member, arena, process);
+}

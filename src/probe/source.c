@@ -1,0 +1,219 @@
+#include "probe/source.h"
+
+#include "base/text.h"
+#include "model/catalog.h"
+#include "model/mask.h"
+
+#include <ctype.h>
+#include <string.h>
+
+enum { TEXT_LIMIT = 120 };
+
+/* A logical line: comments are gone, and continuation lines are joined. */
+struct statement {
+    int first, last, indent;
+    const char *text;
+};
+
+struct source {
+    struct arena *arena;
+    const char *text;
+    LIST(struct statement) statements;
+    LIST(struct site) sites;
+};
+
+/* Copies a string literal, counting its lines. Gives what follows it. */
+static const char *take_string(const char *at, struct buf *out, int *line) {
+    size_t quotes = at[1] == at[0] && at[2] == at[0] ? 3 : 1;
+    const char *end = at + quotes;
+    while (*end && strncmp(end, at, quotes) != 0 && (*end != '\n' || quotes == 3)) {
+        end += *end == '\\' && end[1];
+        *line += *end++ == '\n';
+    }
+    end += *end == *at ? quotes : 0;
+    if (quotes == 3) /* Prose, mostly, whose words must not be taken for code. */
+        buf_puts(out, "\"...\"");
+    else
+        buf_add(out, at, (size_t)(end - at));
+    return end;
+}
+
+/* Copies one statement, counting its lines. Gives the newline or terminator that ends it. */
+static const char *take_statement(const char *at, struct buf *out, int *line) {
+    for (int depth = 0; *at && (*at != '\n' || depth > 0);) {
+        if (*at == '"' || *at == '\'') {
+            at = take_string(at, out, line);
+        } else if (*at == '#' || *at == '\r') {
+            at = strchrnul(at, '\n');
+        } else if (*at == '\n' || (*at == '\\' && (at[1] == '\n' || at[1] == '\r'))) {
+            at = strchrnul(at, '\n');
+            at += *at == '\n';
+            at += strspn(at, " \t");
+            ++*line;
+            if (out->len && !strchr("([{ ", out->data[out->len - 1]) && !strchr(")]}", *at))
+                buf_putc(out, ' ');
+        } else {
+            depth += (strchr("([{", *at) != NULL) - (strchr(")]}", *at) != NULL);
+            buf_putc(out, *at++);
+        }
+    }
+    while (out->len && isspace((unsigned char)out->data[out->len - 1]))
+        buf_truncate(out, out->len - 1);
+    return at;
+}
+
+struct source *source_parse(struct arena *arena, const char *text) {
+    struct source *source = ARENA_NEW(arena, struct source);
+    *source = (struct source){.arena = arena, .text = arena_strdup(arena, text)};
+    SCOPED_BUF struct buf out = {0};
+    for (int line = 1; *text; line++) {
+        struct statement statement = {.first = line, .indent = (int)strspn(text, " \t")};
+        buf_truncate(&out, 0);
+        text = take_statement(text + statement.indent, &out, &line);
+        text += *text == '\n';
+        statement.last = line;
+        statement.text = arena_strdup(arena, buf_text(&out));
+        if (out.len)
+            *LIST_PUSH(arena, source->statements) = statement;
+    }
+    return source;
+}
+
+const char *source_line(struct arena *arena, const struct source *source, int line) {
+    const char *at = source->text;
+    for (; at && line > 1; line--)
+        at = (at = strchr(at, '\n')) ? at + 1 : NULL;
+    if (!at || line < 1)
+        return NULL;
+    at += strspn(at, " \t");
+    return mask_secrets(arena, at, strcspn(at, "\r\n"), TEXT_LIMIT);
+}
+
+static bool is_name_part(char c) {
+    return isalnum((unsigned char)c) || c == '_' || c == '.';
+}
+
+static size_t name_length(const char *text) {
+    size_t length = 0;
+    while (is_name_part(text[length]))
+        length++;
+    return length;
+}
+
+static bool opens_with(const char *text, const char *keyword) {
+    text += text_starts(text, "async ") ? strlen("async ") : 0;
+    return text_starts(text, keyword) && !is_name_part(text[strlen(keyword)]);
+}
+
+static bool leaves_loop(const char *text) {
+    return opens_with(text, "break") || opens_with(text, "return") || text_ends(text, ": break") ||
+           text_has(text, ": return");
+}
+
+/* Looks for a call such as exists("x"), glob(pattern) or marker.exists(). */
+static void find_polled_path(struct arena *arena, const char *text, struct site *site) {
+    for (const char *at = text; *at && !site->path && !site->path_name;
+         at += MAX(name_length(at), 1)) {
+        size_t length = name_length(at);
+        const char *dot = memrchr(at, '.', length), *method = dot ? dot + 1 : at;
+        const char *argument = at + length + 1;
+        if (at[length] != '(' ||
+            !catalog_words(WORDS_FILE_CALL, method, (size_t)(at + length - method)))
+            continue;
+        const char *closing =
+            *argument == '"' || *argument == '\'' ? strchr(argument + 1, *argument) : NULL;
+        if (closing && strchr(",)", closing[1]))
+            site->path = arena_strndup(arena, argument + 1, (size_t)(closing - argument - 1));
+        else if (name_length(argument) && strchr(",)", argument[name_length(argument)]))
+            site->path_name = arena_strndup(arena, argument, name_length(argument));
+        else if (dot && *argument == ')')
+            site->path_name = arena_strndup(arena, at, (size_t)(dot - at));
+    }
+}
+
+static void describe_loop(struct source *source, const struct statement *header,
+                          struct site *site) {
+    const struct statement *end = source->statements.at + source->statements.len;
+    struct loop *loop = &site->loop;
+    bool is_while = opens_with(header->text, "while");
+    loop->first = header->first;
+    loop->header = mask_secrets(source->arena, header->text, strlen(header->text), TEXT_LIMIT);
+    loop->header_polls = is_while && catalog_mentions(WORDS_POLL, header->text);
+    loop->open_ended = is_while ? loop->header_polls || !catalog_mentions(WORDS_CLOCK, header->text)
+                                : text_has(header->text, "count(");
+    for (const struct statement *at = header;
+         at < end && (at == header || at->indent > header->indent); at++) {
+        loop->last = at->last;
+        loop->open_ended |= leaves_loop(at->text);
+        loop->catches |= opens_with(at->text, "except");
+        if (opens_with(at->text, "print"))
+            continue;
+        loop->polls |= catalog_mentions(WORDS_POLL, at->text) != 0;
+        loop->connects |= catalog_mentions(WORDS_CONNECT, at->text) != 0;
+        /* Entering a lock is not trying for it. */
+        loop->locks |= !opens_with(at->text, "with") && catalog_mentions(WORDS_LOCK, at->text);
+        find_polled_path(source->arena, at->text, site);
+    }
+}
+
+/* Adds the plain names that a `with` statement enters. */
+static void add_entered(struct arena *arena, const char *text, string_list *names) {
+    for (text = strstr(text, "with") + strlen("with"); text; text = strchr(text, ',')) {
+        text += strspn(text, ", (");
+        size_t length = name_length(text);
+        if (length && text[length] != '(' && text[length] != '[')
+            *LIST_PUSH(arena, *names) = arena_strndup(arena, text, length);
+    }
+}
+
+static void find_awaited(struct arena *arena, const char *text, struct site *site) {
+    const char *acquire = strstr(text, ".acquire("), *name = acquire;
+    if (acquire) {
+        while (name > text && is_name_part(name[-1]))
+            name--;
+        site->awaited = arena_strndup(arena, name, (size_t)(acquire - name));
+    } else if (opens_with(text, "with")) {
+        add_entered(arena, text, &site->held);
+        if (site->held.len)
+            site->awaited = site->held.at[--site->held.len];
+    }
+}
+
+static void describe(struct source *source, const struct statement *statement, struct site *site) {
+    site->text = mask_secrets(source->arena, statement->text, strlen(statement->text), TEXT_LIMIT);
+    find_awaited(source->arena, statement->text, site);
+    int indent = statement->indent + 1;
+    for (size_t i = (size_t)(statement - source->statements.at) + 1; i-- > 0 && indent > 0;) {
+        const struct statement *block = &source->statements.at[i];
+        const char *text = block->text;
+        if (block->indent >= indent)
+            continue;
+        indent = block->indent;
+        if (opens_with(text, "def") || opens_with(text, "class"))
+            break;
+        if (opens_with(text, "for") || opens_with(text, "while")) {
+            if (site->loop.depth++ == 0)
+                describe_loop(source, block, site);
+        } else if (opens_with(text, "with") && block != statement) {
+            add_entered(source->arena, text, &site->held);
+        } else if (!site->loop.depth && block != statement && !text_has(text, "__name__")) {
+            site->in_branch |= opens_with(text, "if") || opens_with(text, "elif") ||
+                               opens_with(text, "else") || opens_with(text, "except");
+        }
+    }
+}
+
+const struct site *source_site(struct source *source, int line) {
+    FOR_EACH (site, source->sites)
+        if (site->line == line)
+            return site;
+    FOR_EACH (statement, source->statements) {
+        if (statement->first <= line && line <= statement->last) {
+            struct site *site = LIST_PUSH(source->arena, source->sites);
+            site->line = line;
+            describe(source, statement, site);
+            return site;
+        }
+    }
+    return NULL;
+}

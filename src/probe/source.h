@@ -1,0 +1,40 @@
+/* The user's source files, and what their layout says about a line: the loop, branch and `with`
+ * blocks around it. Indentation tells all of that, in every Python version alike. */
+#pragma once
+
+#include "model/snapshot.h"
+
+#include <sys/types.h>
+
+/* Names are dotted, as py_lookup takes them. Strings other than `text` and the header are raw. */
+struct site {
+    int line;
+    const char *text; /* The statement, masked. */
+    struct loop loop;
+    bool in_branch;
+    string_list held;    /* What the `with` blocks around the line have entered. */
+    const char *awaited; /* What the line itself enters or acquires. */
+    /* The file that the loop asks about, as a literal or as a variable: */
+    const char *path, *path_name;
+};
+
+struct source;
+
+/* Never fails: text that is not Python only gives poor answers. */
+struct source *source_parse(struct arena *arena, const char *text);
+/* NULL if there is no such line. Valid until the next call. */
+const struct site *source_site(struct source *source, int line);
+/* One line of a file in any language, masked, or NULL. */
+const char *source_line(struct arena *arena, const struct source *source, int line);
+
+/* The files read so far. A zeroed one is empty. */
+struct sources {
+    struct arena arena;
+    LIST(struct cached_source) files;
+    size_t bytes;
+};
+
+/* NULL if the file cannot be read, or has changed since the process started `age` seconds ago, so
+ * that its lines no longer say what is running. Valid until the next call. */
+struct source *sources_get(struct sources *sources, pid_t pid, double age, const char *path);
+void sources_release(struct sources *sources);

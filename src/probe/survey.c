@@ -1,0 +1,219 @@
+#include "probe/survey.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "model/catalog.h"
+#include "probe/cgroup.h"
+#include "probe/claims.h"
+#include "probe/files.h"
+#include "probe/member.h"
+#include "probe/native/native.h"
+#include "probe/outsiders.h"
+#include "probe/sockets.h"
+#include "probe/tails.h"
+#include "probe/tree.h"
+
+#include <sys/utsname.h>
+
+static const double STEP_SECONDS = 4;   /* For reading one process. */
+static const double NATIVE_SECONDS = 5; /* For all native stacks. */
+static const double NATIVE_KEPT_SECONDS = 10;
+
+enum { MAX_PROCESSES = 2048, MAX_NATIVE_STACKS = 4096 };
+
+typedef LIST(struct member) member_list;
+
+struct survey {
+    struct tree tree;
+    struct arena roster;
+    member_list members; /* Parallel to the processes of the last snapshot. */
+    struct sources sources;
+    struct cgroups cgroups;
+    struct tails tails;
+    bool fresh;
+    struct native_reader *native;
+    double native_used;
+};
+
+struct survey *survey_open(const int_list *roots, const int_list *reapers, bool fresh) {
+    struct survey *survey = must_alloc(sizeof *survey);
+    tree_init(&survey->tree, roots, reapers);
+    survey->fresh = fresh;
+    return survey;
+}
+
+void survey_close(struct survey **pointer) {
+    struct survey *survey = TAKE(*pointer);
+    if (!survey)
+        return;
+    FOR_EACH (member, survey->members)
+        member_release(member);
+    native_close(&survey->native);
+    tails_release(&survey->tails);
+    cgroups_release(&survey->cgroups);
+    sources_release(&survey->sources);
+    arena_release(&survey->roster);
+    tree_release(&survey->tree);
+    free(survey);
+}
+
+static void begin_step(struct survey_progress *progress, pid_t reading, double seconds) {
+    progress->due = clock_steady() + seconds;
+    progress->reading = reading;
+}
+
+/* Makes the members those of the tree, keeping what is known of each. Both lists ascend. */
+static void update_roster(struct survey *survey) {
+    struct arena roster = {0};
+    member_list members = {0};
+    size_t old = 0;
+    FOR_EACH (pid, survey->tree.members) {
+        while (old < survey->members.len && survey->members.at[old].pid < *pid)
+            member_release(&survey->members.at[old++]);
+        bool known = old < survey->members.len && survey->members.at[old].pid == *pid;
+        if (known || members.len < MAX_PROCESSES)
+            *LIST_PUSH(&roster, members) =
+                known ? survey->members.at[old++] : (struct member){.pid = *pid};
+    }
+    while (old < survey->members.len)
+        member_release(&survey->members.at[old++]);
+    arena_release(&survey->roster);
+    survey->roster = roster;
+    survey->members = members;
+}
+
+/* False if the member is gone. */
+static bool read_member(struct survey *survey, struct member *member,
+                        const struct survey_request *request, struct survey_progress *progress,
+                        struct arena *arena, struct snapshot *snapshot) {
+    struct proc_stat stat;
+    begin_step(progress, member->pid, STEP_SECONDS);
+    if (proc_stat(member->pid, &stat) < 0 || (member->started && member->started != stat.started)) {
+        tree_forget(&survey->tree, member->pid);
+        member_release(member);
+        return false;
+    }
+    bool newcomer = !member->started;
+    member->started = stat.started;
+    struct member_request wanted = {
+        .depth = request->plan.depth,
+        .in_focus = int_list_has(&request->plan.focus, member->pid),
+        .unresponsive = int_list_has(&request->unresponsive, member->pid),
+    };
+    struct process *process = LIST_PUSH(arena, snapshot->processes);
+    member_read(member, arena, &survey->sources, &stat, wanted, process);
+    if (newcomer || wanted.depth > DEPTH_STEPS) {
+        cgroups_add(&survey->cgroups, member->pid);
+        begin_step(progress, SURVEY_READING_FILES, STEP_SECONDS);
+        if (!request->keep_off_files)
+            tails_add(&survey->tails, process, survey->fresh);
+    }
+    return true;
+}
+
+static void copy_native(struct survey *survey, struct arena *arena,
+                        const struct native_stack *stack, const struct process *process,
+                        struct thread *thread) {
+    thread->native_cut = !stack->whole;
+    thread->native.at = ARENA_ARRAY(arena, struct frame, thread->native.cap = stack->frames.len);
+    FOR_EACH (from, stack->frames)
+        *LIST_PUSH(arena, thread->native) = (struct frame){
+            .function = text_clean_name(arena, from->function),
+            .module = from->module ? text_clean_name(arena, from->module) : "?",
+            .file = text_clean_name(arena, from->file),
+            .line = from->line,
+        };
+    catalog_label(&thread->native);
+    FOR_EACH (frame, thread->native) {
+        const struct native_frame *from = &stack->frames.at[frame - thread->native.at];
+        if (!frame->user)
+            continue;
+        frame->state = from->state;
+        const struct source *source =
+            from->file ? sources_get(&survey->sources, process->pid, process->age, from->file)
+                       : NULL;
+        frame->text = source ? source_line(arena, source, from->line) : NULL;
+    }
+}
+
+static void read_native(struct survey *survey, const struct plan *plan,
+                        struct survey_progress *progress, struct arena *arena,
+                        struct snapshot *snapshot) {
+    SCOPED_ARENA struct arena scratch = {0};
+    LIST(struct native_stack) stacks = {0};
+    LIST(struct thread *) threads = {0};
+    FOR_EACH (process, snapshot->processes) {
+        FOR_EACH (thread, process->threads) {
+            const struct thread_seat *seat =
+                member_seat(&survey->members.at[process - snapshot->processes.at], thread->tid);
+            bool seize = seat && thread->state == 'R' && thread->call.kind == CALL_NONE &&
+                         plan->seizing >= (seat->never_blocks ? SEIZE_SPINNING : SEIZE_ALL);
+            if (!seat || (!seize && !seat->registers.pc) || stacks.len == MAX_NATIVE_STACKS)
+                continue;
+            *LIST_PUSH(&scratch, threads) = thread;
+            *LIST_PUSH(&scratch, stacks) = (struct native_stack){.pid = process->pid,
+                                                                 .tid = thread->tid,
+                                                                 .seize = seize,
+                                                                 .sp = seat->registers.sp,
+                                                                 .pc = seat->registers.pc};
+        }
+    }
+    if (!survey->native)
+        survey->native = native_open();
+    begin_step(progress, 0, NATIVE_SECONDS + STEP_SECONDS);
+    native_capture(survey->native, &scratch, stacks.at, stacks.len, clock_steady() + NATIVE_SECONDS,
+                   &progress->reading);
+    FOR_EACH (stack, stacks) {
+        begin_step(progress, stack->pid, STEP_SECONDS);
+        copy_native(survey, arena, stack, snapshot_process(snapshot, stack->pid),
+                    threads.at[stack - stacks.at]);
+    }
+    survey->native_used = clock_steady();
+}
+
+static void read_waits(struct survey *survey, struct arena *arena, struct snapshot *snapshot) {
+    const string_list **arguments = ARENA_ARRAY(arena, const string_list *, survey->members.len);
+    FOR_EACH (member, survey->members)
+        arguments[member - survey->members.at] = &member->arguments;
+    claims_from_arguments(arena, arguments, snapshot);
+    snapshot->sockets_hidden = sockets_read(arena, snapshot) < 0;
+    files_read_locks(arena, snapshot);
+}
+
+void survey_take(struct survey *survey, const struct survey_request *request,
+                 struct survey_progress *progress, struct scan_output *output,
+                 struct snapshot *ret) {
+    struct arena *arena = output->arena;
+    struct utsname system = {0};
+    uname(&system);
+    *ret = (struct snapshot){.time = clock_wall(),
+                             .steady = clock_steady(),
+                             .host = text_clean_name(arena, system.nodename),
+                             .depth = request->plan.depth};
+
+    int_list own = int_list_copy(arena, &request->own);
+    if (survey->native)
+        int_list_add(arena, &own, native_child(survey->native));
+    begin_step(progress, 0, STEP_SECONDS);
+    tree_refresh(&survey->tree, &own);
+    update_roster(survey);
+    LIST_FILTER(member, survey->members,
+                read_member(survey, member, request, progress, arena, ret));
+
+    begin_step(progress, 0, STEP_SECONDS);
+    if (ret->depth > DEPTH_STEPS)
+        read_waits(survey, arena, ret);
+    ret->memory =
+        cgroups_read(arena, &survey->cgroups,
+                     ret->processes.len ? ret->processes.at[ret->processes.len - 1].pid : getpid());
+    snapshot_finish(ret);
+    if (ret->depth == DEPTH_NATIVE) {
+        outsiders_read(arena, ret, &own, &request->relays);
+        read_native(survey, &request->plan, progress, arena, ret);
+    } else if (clock_steady() > survey->native_used + NATIVE_KEPT_SECONDS) {
+        native_close(&survey->native);
+    }
+    begin_step(progress, SURVEY_READING_FILES, STEP_SECONDS);
+    output->time = ret->steady;
+    tails_read(&survey->tails, output);
+}

@@ -1,0 +1,31 @@
+/* Takes one snapshot of a job, on the calling thread. Any read may block for ever: sampler.h runs
+ * this under a deadline. */
+#pragma once
+
+#include "logs/scanner.h"
+
+struct survey;
+
+struct survey_request {
+    struct plan plan;
+    int_list own, relays; /* Our processes, and those of them that carry the job's output. */
+    int_list unresponsive;
+    bool keep_off_files; /* A read of the job's output files has not returned. */
+};
+
+/* Where a survey has got to, for another thread to see. */
+struct survey_progress {
+    _Atomic pid_t reading; /* The process being read, 0 for none, or SURVEY_READING_FILES. */
+    _Atomic double due;    /* When the current step should be over, on the steady clock. */
+};
+
+enum { SURVEY_READING_FILES = -1 };
+
+/* `reapers` adopt the job's orphans. With `fresh`, output from before now is read too. */
+struct survey *survey_open(const int_list *roots, const int_list *reapers, bool fresh);
+/* Accepts a pointer to NULL. */
+void survey_close(struct survey **survey);
+/* Fills all but the exits and incidents, allocating from `output->arena`. */
+void survey_take(struct survey *survey, const struct survey_request *request,
+                 struct survey_progress *progress, struct scan_output *output,
+                 struct snapshot *ret);

@@ -1,0 +1,17 @@
+/* Follows the regular files that the job's stdout and stderr go to. */
+#pragma once
+
+#include "logs/scanner.h"
+
+/* A zeroed one is empty. */
+struct tails {
+    struct arena arena;
+    LIST(struct tail) files;
+};
+
+/* Starts on the files of a process that are new. With `fresh`, a file's last lines from before now
+ * are read too. */
+void tails_add(struct tails *tails, const struct process *process, bool fresh);
+/* Scans what was appended since the last call, and keeps its end in the output. */
+void tails_read(struct tails *tails, struct scan_output *output);
+void tails_release(struct tails *tails);

@@ -1,0 +1,38 @@
+/* Recordings: what is needed to reach a verdict again, on any machine.
+ *
+ * A recording is JSON lines, compressed with zstd: a header, the history so far, the snapshots that
+ * followed, and an end mark. docs/formats.md describes it. */
+#pragma once
+
+#include "analysis/analysis.h"
+
+enum { RECORDING_VERSION = 1, RECORDING_LIMIT = 256 << 20 };
+
+/* Keeps the latest snapshots, compressed and within bounds. */
+struct recorder;
+
+struct recorder *recorder_open(void);
+/* Accepts a pointer to NULL. */
+void recorder_close(struct recorder **recorder);
+/* Call just before analysis_step. */
+void recorder_add(struct recorder *recorder, const struct history *before,
+                  const struct snapshot *snapshot);
+/* Appends a recording of all that is kept. */
+void recorder_export(struct recorder *recorder, struct buf *out);
+/* Appends a recording of one snapshot. */
+void recording_of_one(const struct history *before, const struct snapshot *snapshot,
+                      struct buf *out);
+
+/* An analysis, with the snapshot that it has last seen. Zeroed, it is ready. */
+struct replay {
+    struct analysis analysis;
+    struct arena arena; /* The snapshot's. */
+    struct snapshot snapshot;
+};
+
+/* Plays a recording, compressed or not, into a zeroed replay. A `stall_timeout` other than 0
+ * replaces the recorded one. A damaged one gives -EBADMSG and a newer one -ENOTSUP, and `problem`
+ * is told why. */
+int recording_play(const struct buf *recording, double stall_timeout, struct replay *replay,
+                   struct buf *problem);
+void replay_release(struct replay *replay);

@@ -1,0 +1,27 @@
+/* Verdicts and stacks, for people and for programs. */
+#pragma once
+
+#include "analysis/history.h"
+
+enum { REPORT_SCHEMA = 1 };
+
+/* One line of JSON. `extra` is NULL, or further members such as `"a":1`. */
+void report_json(struct buf *out, const struct verdict *verdict, const char *extra);
+/* Whole lines, within 80 columns wherever no single word is longer. */
+void report_text(struct buf *out, const struct verdict *verdict, bool colour);
+/* Fills `text` into lines that begin with `first` and then `rest`. */
+void report_paragraph(struct buf *out, const char *first, const char *rest, const char *text);
+/* Appends `"name":[1,2]`. */
+void report_json_numbers(struct buf *out, const char *name, const int_list *numbers);
+/* Appends `,"name":["a","b"]`. */
+void report_json_strings(struct buf *out, const char *name, const string_list *strings);
+
+struct stacks_style {
+    bool native; /* Native frames of Python threads too. */
+    bool all;    /* Fold nothing. */
+    bool json;
+};
+
+/* Threads with equal stacks are merged: the ranks' main threads first, and the rarest of those. */
+void report_stacks(struct buf *out, const struct history *history, const struct snapshot *snapshot,
+                   const string_list *notes, struct stacks_style style);

@@ -1,0 +1,155 @@
+#include "report/report.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+enum { COLUMNS = 80, MOST_ROWS = 10, MOST_FINDINGS = 3 };
+
+static const struct heading {
+    const char *word, *colour;
+} headings[] = {
+    [STATE_HEALTHY] = {"healthy", "32"}, [STATE_IDLE] = {"idle", "32"},
+    [STATE_SLOW] = {"SLOW", "1;33"},     [STATE_STUCK] = {"STUCK", "1;31"},
+    [STATE_FAILED] = {"FAILED", "1;31"}, [STATE_UNKNOWN] = {"NO PROGRESS", "1;33"},
+};
+
+static size_t width(const char *text) {
+    return text ? text_width(text, strlen(text)) : 0;
+}
+
+void report_paragraph(struct buf *out, const char *first, const char *rest, const char *text) {
+    size_t column = width(first);
+    bool fresh = true;
+    buf_puts(out, first);
+    for (text = text ? text : ""; *(text += strspn(text, " "));) {
+        size_t size = strcspn(text, " ");
+        /* A command in backquotes stays on one line, to be copied. */
+        const char *closing = *text == '`' ? strchr(text + 1, '`') : NULL;
+        if (closing && closing - text < COLUMNS / 2)
+            size = (size_t)(closing - text) + strcspn(closing, " ");
+        size_t wide = text_width(text, size);
+        if (!fresh && column + 1 + wide > COLUMNS) {
+            buf_printf(out, "\n%s", rest);
+            column = width(rest);
+        } else if (!fresh) {
+            buf_putc(out, ' ');
+            column++;
+        }
+        buf_add(out, text, size);
+        column += wide;
+        text += size;
+        fresh = false;
+    }
+    buf_putc(out, '\n');
+}
+
+static void put_heading(struct arena *arena, struct buf *out, const struct verdict *verdict,
+                        bool colour) {
+    static const char program[] = "unstall: ";
+    const struct heading *heading = &headings[verdict->state];
+    SCOPED_BUF struct buf line = {0};
+    SCOPED_BUF struct buf filled = {0};
+    buf_puts(&line, heading->word);
+    if (verdict->stalled >= 1 && verdict->settled && verdict->state != STATE_FAILED &&
+        verdict->state != STATE_SLOW)
+        buf_printf(&line, " for %s", text_duration(arena, verdict->stalled));
+    if (verdict->has_step)
+        buf_printf(&line, " at step %lld", (long long)verdict->step);
+    if (verdict->state == STATE_HEALTHY && verdict->step_time > 0)
+        buf_printf(&line, " (%.3g s a step)", verdict->step_time);
+    buf_printf(&line, ": %s", verdict->summary ? verdict->summary : "");
+    report_paragraph(&filled, program, "  ", line.data);
+    if (colour)
+        buf_printf(out, "%s\033[%sm%s\033[0m%s", program, heading->colour, heading->word,
+                   filled.data + strlen(program) + strlen(heading->word));
+    else
+        buf_puts(out, filled.data);
+}
+
+/* At most `columns` of clean text, cut between characters. */
+static const char *shorten(struct arena *arena, const char *text, size_t columns) {
+    if (width(text) <= columns)
+        return text;
+    size_t size = 0;
+    while (text_width(text, size + 1) + strlen("...") <= columns)
+        size++;
+    return arena_printf(arena, "%.*s...", (int)size, text);
+}
+
+struct cells {
+    const char *who, *place, *code;
+};
+
+static struct cells cells_of(struct arena *arena, const struct rank_row *row) {
+    const struct place *place = &row->place;
+    bool named = place->line && place->function && !text_equal(place->function, "<module>");
+    return (struct cells){
+        .who = row->ranks.len ? ranks_text(arena, &row->ranks)
+                              : arena_printf(arena, "pid %d", row->pid),
+        .place = !place->file ? ""
+                 : named ? arena_printf(arena, "%s %s", place_text(arena, place), place->function)
+                         : place_text(arena, place),
+        .code = place->text ? place->text : "",
+    };
+}
+
+/* rank 2     train.py:9 report_spike  dist.barrier()
+ *              waits in barrier                      */
+static void put_rows(struct arena *arena, struct buf *out, const struct verdict *verdict) {
+    size_t count = MIN(verdict->rows.len, (size_t)MOST_ROWS), who = 0, place = 0;
+    struct cells *cells = ARENA_ARRAY(arena, struct cells, count);
+    for (size_t i = 0; i < count; i++) {
+        cells[i] = cells_of(arena, &verdict->rows.at[i]);
+        cells[i].place = shorten(arena, cells[i].place, COLUMNS / 2);
+        who = MAX(who, width(cells[i].who));
+        place = MAX(place, width(cells[i].place));
+    }
+    const char *margin = arena_printf(arena, "  %*s    ", (int)who, "");
+    size_t used = MIN(2 + who + 2 + place + 2, (size_t)COLUMNS - 12);
+    for (size_t i = 0; i < count; i++) {
+        bool same = i && text_equal(cells[i].who, cells[i - 1].who);
+        const char *lead = arena_printf(arena, "  %-*s  ", (int)who, same ? "" : cells[i].who);
+        if (*cells[i].place) {
+            int gap = *cells[i].code ? (int)(place - width(cells[i].place)) + 2 : 0;
+            buf_printf(out, "%s%s%*s%s\n", lead, cells[i].place, gap, "",
+                       shorten(arena, cells[i].code, COLUMNS - used));
+        }
+        report_paragraph(out, *cells[i].place ? margin : lead, margin, verdict->rows.at[i].doing);
+    }
+    if (verdict->rows.len > count)
+        buf_printf(out, "  ... and %zu more places; `unstall stacks` shows them all\n",
+                   verdict->rows.len - count);
+}
+
+static void put_finding(struct arena *arena, struct buf *out, const struct finding *finding,
+                        bool first) {
+    buf_putc(out, '\n');
+    if (!first)
+        report_paragraph(out, "  Also: ", "  ",
+                         arena_printf(arena, "%s.", finding->summary ? finding->summary : ""));
+    FOR_EACH (evidence, finding->evidence)
+        report_paragraph(out, "  ", "  ", *evidence);
+    if (finding->fix)
+        report_paragraph(out, finding->cause == CAUSE_UNKNOWN ? "  Next: " : "  Fix: ", "  ",
+                         finding->fix);
+    buf_printf(out, "  Confidence: %s. More: unstall explain %s\n",
+               confidence_names[finding->confidence], cause_names[finding->cause]);
+}
+
+void report_text(struct buf *out, const struct verdict *verdict, bool colour) {
+    SCOPED_ARENA struct arena arena = {0};
+    size_t findings = verdict->settled ? verdict->findings.len : 0;
+    put_heading(&arena, out, verdict, colour);
+    if (findings && verdict->rows.len) {
+        buf_putc(out, '\n');
+        put_rows(&arena, out, verdict);
+    }
+    for (size_t i = 0; i < MIN(findings, (size_t)MOST_FINDINGS); i++)
+        put_finding(&arena, out, &verdict->findings.at[i], i == 0);
+    if (findings > MOST_FINDINGS)
+        buf_printf(out, "\n  ... and %zu more findings; `unstall why --json` has them all\n",
+                   findings - MOST_FINDINGS);
+    FOR_EACH (note, verdict->notes)
+        report_paragraph(out, "  Note: ", "  ", *note);
+}
