@@ -7,8 +7,8 @@ const struct plan FIRST_PLAN = {.depth = DEPTH_WAITS, .interval = 0.25};
 
 /* A job that advances is still looked at thoroughly this often, for ranks that have changed. */
 static const double THOROUGH_SECONDS = 30;
-/* A pause between steps is worth a closer look after this long. */
-static const double PAUSE_SECONDS = 1.5;
+/* A pause is worth a closer look once it is longer than two steps, within these bounds. */
+static const double PAUSE_SECONDS = 0.75, LONGEST_PAUSE = 4;
 
 /* Whether every rank has taken a step lately; if so, they are the focus. */
 static bool all_advance(struct arena *arena, const struct history *history, int_list *ret_focus) {
@@ -17,7 +17,8 @@ static bool all_advance(struct arena *arena, const struct history *history, int_
             return false;
         if (track->exited || !track->principal)
             continue;
-        if (history->now - track->last_step > PAUSE_SECONDS || !track->counted)
+        double pause = MIN(MAX(2 * track->step_time, PAUSE_SECONDS), LONGEST_PAUSE);
+        if (history->now - track->last_step > pause || !track->counted)
             return false;
         int_list_add(arena, ret_focus, track->pid);
     }
@@ -34,7 +35,7 @@ static bool stands_still(const struct scene *scene) {
             scene->history->now - (end->reading.looping && end->reading.looping->loop.open_ended
                                        ? end->track->region_since
                                        : end->track->since);
-        if (!asleep && (unmoved >= PAUSE_SECONDS / 2 || nameless))
+        if (!asleep && (unmoved >= PAUSE_SECONDS || nameless))
             return true;
     }
     return false;

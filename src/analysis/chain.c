@@ -1,6 +1,7 @@
 #include "analysis/chain.h"
 
 #include "analysis/counters.h"
+#include "base/text.h"
 
 /* The order in which waits are suspected. */
 enum weight {
@@ -162,10 +163,14 @@ const struct node *chain_find(const struct chain *chain, enum wait_kind kind) {
 }
 
 const struct frame *chain_user_frame(const struct chain *chain) {
-    for (size_t i = chain->path.len; i-- > 0;)
-        if (chain->path.at[i]->reading.own_code)
-            return chain->path.at[i]->reading.user;
-    return chain->start->reading.user;
+    const struct frame *best = NULL;
+    for (size_t i = chain->path.len; i-- > 0;) {
+        const struct reading *reading = &chain->path.at[i]->reading;
+        /* A line of `python -c` is of use only where there is no file to point at. */
+        if (reading->own_code && (!best || text_equal(best->file, "<string>")))
+            best = reading->user;
+    }
+    return best ? best : chain->start->reading.user;
 }
 
 bool chain_excused(const struct chain *chain) {

@@ -77,14 +77,13 @@ static const char *say_work(const struct node *node) {
 
 static const char *say_peers(const struct scene *scene, const struct node *node) {
     const char *verb = node->spins ? "spins" : "waits";
-    const struct frame *frame = node->reading.operation;
     if (!node->operation)
         return say(scene, "%s for its peers", node->spins ? "spins, waiting" : "waits");
-    if (!node->target.ranks.len || !frame)
+    if (!node->target.ranks.len)
         return say(scene, "%s in %s", verb, node->operation);
-    const char *link = frame->row->activity == ACT_SEND      ? "to"
-                       : frame->row->activity == ACT_RECEIVE ? "from"
-                                                             : "among";
+    const char *link = !node->point_to_point                 ? "among"
+                       : text_equal(node->operation, "send") ? "to"
+                                                             : "from";
     return say(scene, "%s in %s %s %s", verb, node->operation, link,
                ranks_text(scene->arena, &node->target.ranks));
 }

@@ -1,6 +1,6 @@
 #include "analysis/graph.h"
 
-#include "base/text.h"
+#include "analysis/peers.h"
 
 struct builder {
     struct arena *arena;
@@ -143,21 +143,12 @@ static bool link_file_lock(struct builder *b, struct node *node) {
     return true;
 }
 
-static bool holds_other_end(const struct node *node, const struct descriptor *file, bool writing) {
-    if (node->socket)
-        return file->kind == FILE_SOCKET && file->inode == node->socket->peer;
-    return file->inode == node->file->inode && file->kind == node->file->kind &&
-           (writing ? file->reads : file->writes);
-}
-
 static void link_stream(struct builder *b, struct node *node) {
     if (!node->file || node->file->kind == FILE_TERMINAL)
         return;
     bool alone = true;
     FOR_EACH (other, b->graph.nodes) {
-        bool holds = false;
-        FOR_EACH (file, other->process->files)
-            holds |= other != node && holds_other_end(node, file, node->kind == WAIT_OUTPUT);
+        bool holds = other != node && wait_other_end_in(node, other->process);
         /* Forked workers inherit both ends of every queue, and use only their own. */
         if (!holds || (other->process == node->process && node->kind == WAIT_OUTPUT &&
                        !other->reading.own_code))
@@ -216,26 +207,6 @@ static void link_node(struct builder *b, struct node *node) {
     }
 }
 
-/* A wait for a result is a wait for peers when one of the runtime's threads is in the transport;
- * so is a framework's shutdown, which is a barrier. */
-static void refine(const struct graph *graph, struct node *node) {
-    bool in_framework = !(node->reading.inner & (DOING(ACT_JOIN) | DOING(ACT_CHILD))) &&
-                        node->kind != WAIT_NOTHING && node->kind != WAIT_WAKING;
-    if (node->leaving && node->owner->ranked && in_framework &&
-        (node->reading.inner | node->reading.native) & DOING(ACT_FAREWELL) &&
-        node->kind != WAIT_STOPPED) {
-        node->kind = WAIT_PEERS;
-        node->operation = "shutdown";
-    }
-    if (node->kind != WAIT_DEVICE && !(node->kind == WAIT_OTHER && node->owner->in_group))
-        return;
-    FOR_EACH (other, graph->nodes)
-        if (other->process == node->process && other->reading.native & DOING(ACT_TRANSPORT))
-            node->kind = WAIT_PEERS;
-    if (node->kind == WAIT_PEERS && node->reading.inner & DOING(ACT_BACKWARD))
-        node->operation = node->reading.waiting->row->label;
-}
-
 static const struct node *certain_successor(const struct node *node) {
     return node->edges.len == 1 && node->edges.at[0].certainty == EDGE_CERTAIN
                ? node->edges.at[0].to
@@ -258,7 +229,7 @@ struct graph graph_build(struct arena *arena, const struct history *history,
         }
     }
     FOR_EACH (node, b.graph.nodes)
-        refine(&b.graph, node);
+        peers_recognise(arena, &b.graph, node);
     FOR_EACH (node, b.graph.nodes)
         link_node(&b, node);
     FOR_EACH (node, b.graph.nodes) {

@@ -5,14 +5,15 @@ static SCHEMA(gauge, SCALAR(gauge, key), SCALAR(gauge, value), SCALAR(gauge, cha
 static SCHEMA(thread_track, SCALAR(thread_track, tid), SCALAR(thread_track, sampled),
               SCALAR(thread_track, cpu), SCALAR(thread_track, sleeps), SCALAR(thread_track, busy),
               SCALAR(thread_track, ran), SCALAR(thread_track, blocked),
-              SCALAR(thread_track, stepped), SCALAR(thread_track, transferred),
-              SCALAR(thread_track, place), SCALAR(thread_track, call), SCALAR(thread_track, since),
-              SCALAR(thread_track, moved), SCALAR(thread_track, spinning),
-              SCALAR(thread_track, operation), SCALAR(thread_track, region),
-              SCALAR(thread_track, region_since), SCALAR(thread_track, rounds),
-              SCALAR(thread_track, wandered), SCALAR(thread_track, remote),
-              SCALAR(thread_track, failed_connects), SCALAR(thread_track, variables),
-              SCALAR(thread_track, variables_since), RECORDS(thread_track, counters, gauge));
+              SCALAR(thread_track, followed), SCALAR(thread_track, stepped),
+              SCALAR(thread_track, transferred), SCALAR(thread_track, place),
+              SCALAR(thread_track, call), SCALAR(thread_track, since), SCALAR(thread_track, moved),
+              SCALAR(thread_track, spinning), SCALAR(thread_track, operation),
+              SCALAR(thread_track, region), SCALAR(thread_track, region_since),
+              SCALAR(thread_track, rounds), SCALAR(thread_track, wandered),
+              SCALAR(thread_track, remote), SCALAR(thread_track, failed_connects),
+              SCALAR(thread_track, variables), SCALAR(thread_track, variables_since),
+              RECORDS(thread_track, counters, gauge));
 
 static SCHEMA(process_track, SCALAR(process_track, pid), SCALAR(process_track, parent),
               SCALAR(process_track, started), SCALAR(process_track, born),
@@ -41,10 +42,11 @@ SCHEMA(history, SCALAR(history, stall_timeout), SCALAR(history, now), SCALAR(his
        SCALAR(history, began), SCALAR(history, interval), SCALAR(history, looked),
        SCALAR(history, looks), SCALAR(history, last_step), SCALAR(history, last_work),
        SCALAR(history, last_move), SCALAR(history, quiet), SCALAR(history, longest_quiet),
-       SCALAR(history, interrupted), SCALAR(history, world), RECORD(history, memory, memory),
-       SCALAR(history, oom_killed), SCALAR(history, oom_nearby), RECORDS(history, sockets, gauge),
-       RECORDS(history, processes, process_track), RECORDS(history, incidents, incident),
-       RECORD(history, standing, opinion), RECORD(history, suspicion, opinion));
+       SCALAR(history, interrupted), SCALAR(history, outlived_interrupt), SCALAR(history, world),
+       RECORD(history, memory, memory), SCALAR(history, oom_killed), SCALAR(history, oom_nearby),
+       RECORDS(history, sockets, gauge), RECORDS(history, processes, process_track),
+       RECORDS(history, incidents, incident), RECORD(history, standing, opinion),
+       RECORD(history, suspicion, opinion));
 
 struct process_track *history_process(const struct history *history, int pid) {
     /* From the end, where the newer of two with the same pid is. */

@@ -25,6 +25,7 @@ struct thread_track {
     /* Over the last interval: */
     double busy;       /* Its share of a processor. */
     bool ran, blocked; /* It had a processor at all; it went to sleep at least once. */
+    bool followed;     /* There was such an interval: this is not its first sample. */
     bool stepped;      /* A counter advanced, along with work. */
     bool transferred;  /* What it reads or writes has advanced. */
 
@@ -101,7 +102,8 @@ struct history {
 
     double last_step, last_work, last_move;
     double quiet, longest_quiet; /* With no work in sight: so far, and the longest that ended. */
-    double interrupted;
+    double interrupted;          /* When the user asked the job to end. */
+    bool outlived_interrupt;
     int world; /* The number of ranks that the job should have, or 0. */
     struct memory memory;
     double oom_killed, oom_nearby; /* When the two counts of kills last rose. */

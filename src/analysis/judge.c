@@ -199,6 +199,9 @@ struct verdict judge(const struct scene *scene, struct history *history) {
     } else {
         history->standing = (struct opinion){0};
         verdict.settled = !suspects.len && seen_healthy(scene);
+        /* A plain exit status is the job's own word, and needs no finding. */
+        if (scene->snapshot->ended && scene->snapshot->status > 0 && !history->interrupted)
+            verdict.state = STATE_FAILED;
         verdict.stalled = suspects.len ? first->diagnosis.age : 0;
         if (suspects.len && first->diagnosis.state != STATE_IDLE)
             *LIST_PUSH(scene->arena, verdict.findings) = first->diagnosis.finding;

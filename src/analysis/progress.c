@@ -215,7 +215,7 @@ static void follow(const struct sighting *s, bool advanced) {
     /* A call without a time-out returns only when it has what it asked for. */
     bool returned =
         track->blocked && call->kind > CALL_NONE && !call->timed && !sleeps(s) && !track->spinning;
-    bool new_wait = !same_place || awaited != track->call || returned;
+    bool new_wait = track->ran && (!same_place || awaited != track->call || returned);
     track->place = place;
     track->call = awaited;
     update_spinning(s, same_place);
@@ -258,6 +258,7 @@ void progress_update(struct arena *arena, const struct history *history,
         first_sight(&s);
     }
     track->tid = thread->tid;
+    track->followed = known;
     track->cpu = thread->cpu;
     track->sleeps = thread->sleeps;
     track->sampled = history->now;

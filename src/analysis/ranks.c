@@ -32,11 +32,29 @@ static const struct process_track *parent_of(const struct history *history,
     return parent && parent != process && parent->born <= process->born + 1 ? parent : NULL;
 }
 
+static bool has_unlike_sibling(const struct history *history, const struct process_track *process,
+                               const struct claim *claim) {
+    FOR_EACH (other, history->processes) {
+        const struct claim *theirs =
+            other->parent == process->parent ? claim_from(other, claim->source) : NULL;
+        if (theirs && theirs->rank != claim->rank)
+            return true;
+    }
+    return false;
+}
+
 /* The topmost process with a claim stands for all that inherit it. */
 static bool inherits(const struct history *history, const struct process_track *process,
                      const struct claim *claim) {
-    const struct claim *above = claim_from(parent_of(history, process), claim->source);
-    return above && above->rank == claim->rank;
+    const struct process_track *parent = parent_of(history, process);
+    const struct claim *above = claim_from(parent, claim->source);
+    if (!above || above->rank != claim->rank)
+        return false;
+    /* The parent is only a wrapper script, or its `rank` is left over from the loop that started
+     * the ranks. */
+    bool wrapped = process->in_group && !parent->in_group && !process->worker;
+    return !wrapped &&
+           !(claim->source == RANK_FROM_VARIABLE && has_unlike_sibling(history, process, claim));
 }
 
 static bool descends(const struct history *history, const struct process_track *process,

@@ -4,8 +4,8 @@
 
 /* These say what a thread is for, not what it waits for. */
 static const unsigned ROLES = DOING(ACT_BACKGROUND) | DOING(ACT_WORKER) | DOING(ACT_LAUNCHER) |
-                              DOING(ACT_SPAWNED) | DOING(ACT_TRAINER) | DOING(ACT_COMPUTE) |
-                              DOING(ACT_SHUTDOWN) | DOING(ACT_FAREWELL);
+                              DOING(ACT_SPAWNED) | DOING(ACT_FORKED) | DOING(ACT_TRAINER) |
+                              DOING(ACT_COMPUTE) | DOING(ACT_SHUTDOWN) | DOING(ACT_FAREWELL);
 
 static unsigned activity_of(const struct frame *frame) {
     return frame->row ? DOING(frame->row->activity) : 0;
@@ -25,7 +25,6 @@ static void read_python(const struct thread *thread, struct reading *reading) {
             reading->waiting = frame;
         if (activity & PEER_OPERATIONS)
             reading->operation = frame;
-        /* A forked worker still has its parent's frames, further out. */
         inner = !frame->user && !(activity & (DOING(ACT_WORKER) | DOING(ACT_BACKGROUND)));
         reading->own_code = frame->user;
     }

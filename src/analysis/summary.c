@@ -11,8 +11,9 @@ static bool at_fault(const struct verdict *verdict, const struct process_track *
            int_list_has(&verdict->findings.at[0].ranks, process->rank);
 }
 
-static void add_row(const struct scene *scene, struct verdict *verdict,
-                    const struct process_track *process, struct place place, const char *doing) {
+static struct rank_row *add_row(const struct scene *scene, struct verdict *verdict,
+                                const struct process_track *process, struct place place,
+                                const char *doing) {
     struct rank_row *row = NULL;
     FOR_EACH (known, verdict->rows)
         if (process->ranked && known->place.line == place.line &&
@@ -24,6 +25,7 @@ static void add_row(const struct scene *scene, struct verdict *verdict,
     }
     if (process->ranked)
         int_list_add(scene->arena, &row->ranks, process->rank);
+    return row;
 }
 
 static void add_chain(const struct scene *scene, struct verdict *verdict,
@@ -43,7 +45,8 @@ static void add_chain(const struct scene *scene, struct verdict *verdict,
                                       : "another thread",
                     doing);
     add_row(scene, verdict, owner,
-            place_of(end == start || end->reading.own_code ? end->reading.user : NULL), doing);
+            place_of(end == start || end->reading.own_code ? end->reading.user : NULL), doing)
+        ->indirect = end != start;
 }
 
 static void add_rows(const struct scene *scene, struct verdict *verdict, bool culprits) {

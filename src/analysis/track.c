@@ -13,6 +13,8 @@ static const double LONGEST_INTERVAL = 12;
 /* Heartbeats stay below this many bytes a second, and any real transfer is above it. */
 static const double HEARTBEAT_RATE = 2048;
 static const double OOM_SECONDS = 10;
+/* A job that still takes steps this long after Ctrl-C has chosen to go on. */
+static const double INTERRUPT_SECONDS = 10;
 
 enum { KEPT_INCIDENTS = 48, KEPT_HELPERS = 16, FILE_STEP = 256 };
 
@@ -32,8 +34,12 @@ static void advance_clock(struct history *history, const struct snapshot *snapsh
         history->now += history->interval;
     }
     history->steady = snapshot->steady;
-    if (snapshot->interrupted && !history->interrupted)
+    if (snapshot->interrupted && !history->interrupted && !history->outlived_interrupt)
         history->interrupted = history->now - history->interval;
+    if (history->interrupted && history->last_step > history->interrupted + INTERRUPT_SECONDS) {
+        history->interrupted = 0;
+        history->outlived_interrupt = true;
+    }
 }
 
 static double own_time(const struct history *history, double steady) {
@@ -99,8 +105,7 @@ static void update_role(const struct history *history, const struct process *pro
     if (!process->threads.len || !thread_frames(main_thread)->len)
         return;
     struct reading reading = stack_read(main_thread);
-    /* A child that was forked a moment ago still looks like its launcher. */
-    track->launcher = reading.whole & DOING(ACT_LAUNCHER) && !(reading.whole & DOING(ACT_SPAWNED));
+    track->launcher = reading.whole & DOING(ACT_LAUNCHER);
     track->worker = reading.whole & (DOING(ACT_WORKER) | DOING(ACT_BACKGROUND));
     if (reading.user) {
         track->last_place = place_of(reading.user);

@@ -31,6 +31,20 @@ double wait_since(const struct node *node) {
     return wait_repeats(node) ? node->track->region_since : node->track->since;
 }
 
+bool wait_other_end_in(const struct node *node, const struct process *process) {
+    if (!node->file)
+        return false;
+    FOR_EACH (file, process->files) {
+        bool opposite = file->kind == FILE_SOCKET
+                            ? node->socket && file->inode == node->socket->peer
+                            : file->inode == node->file->inode &&
+                                  (node->kind == WAIT_OUTPUT ? file->reads : file->writes);
+        if (opposite && file->kind == node->file->kind)
+            return true;
+    }
+    return false;
+}
+
 static void gather_target(struct node *node) {
     struct target *target = &node->target;
     FOR_EACH (frame, node->thread->python) {
@@ -85,8 +99,15 @@ static enum wait_kind classify_peer_wait(struct node *node) {
     const struct reading *reading = &node->reading;
     unsigned activities = reading->inner | reading->native;
     node->operation = reading->operation ? reading->operation->row->label : node->track->operation;
+    node->point_to_point =
+        reading->operation && reading->operation->row->activity != ACT_COLLECTIVE;
     if (reading->inner & DOING(ACT_RENDEZVOUS))
         return WAIT_RENDEZVOUS;
+    if (reading->inner & DOING(ACT_BARRIER) && node->thread->call.process_shared &&
+        node->owner->ranked) {
+        node->operation = "barrier";
+        return WAIT_PEERS;
+    }
     if (activities & (PEER_OPERATIONS | DOING(ACT_TRANSPORT)) || node->operation)
         return WAIT_PEERS;
     if (reading->native & DOING(ACT_RENDEZVOUS)) {
@@ -106,8 +127,7 @@ static enum wait_kind classify_running(const struct history *history, struct nod
     if (is_busy_loop(history, node))
         return WAIT_BUSY_LOOP;
     /* On an overloaded machine a thread can want a processor all the time and hardly get one. */
-    bool starved =
-        !node->track->blocked && node->track->sampled > history->began && node->track->ran;
+    bool starved = !node->track->blocked && node->track->followed;
     return node->track->busy >= BUSY_SHARE || starved ? WAIT_NOTHING : WAIT_WAKING;
 }
 

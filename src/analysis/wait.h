@@ -56,6 +56,7 @@ struct node {
     const struct descriptor *file; /* The one that it waits on, if any... */
     const struct socket *socket;   /* ...and the socket behind that. */
     const char *operation;         /* WAIT_PEERS: "barrier"; may be NULL. */
+    bool point_to_point;           /* It sends or receives, as opposed to being in a collective. */
     bool spins;                    /* It burns a processor while it waits. */
     bool leaving;                  /* The program is shutting down. */
     bool background;               /* A thread of the user's that only reports or keeps alive. */
@@ -71,6 +72,8 @@ void wait_classify(const struct history *history, const struct snapshot *snapsho
 bool wait_repeats(const struct node *node);
 /* When the wait, or the loop that it is part of, began. */
 double wait_since(const struct node *node);
+/* Whether a process holds the other end of the pipe or socket that the node waits on. */
+bool wait_other_end_in(const struct node *node, const struct process *process);
 bool node_is_main(const struct node *node);
 /* The loop that the user's code is in; all zero if there is none. */
 const struct loop *node_loop(const struct node *node);

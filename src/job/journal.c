@@ -48,9 +48,9 @@ static void show(struct journal *journal, const struct replay *seen) {
     const struct verdict *verdict = &seen->analysis.verdict;
     SCOPED_BUF struct buf text = {0};
     const char *no_colour = getenv("NO_COLOR");
-    if (is_alarm(verdict))
+    if (is_alarm(verdict) && verdict->findings.len)
         report_text(&text, verdict, wrap_on_terminal(journal->link) && !(no_colour && *no_colour));
-    else if (journal->alarmed && !seen->snapshot.interrupted)
+    else if (journal->alarmed && !is_alarm(verdict) && !seen->snapshot.interrupted)
         buf_puts(&text, verdict->state == STATE_IDLE ? "unstall: the job is idle now, not stuck\n"
                                                      : "unstall: the job is moving again\n");
     journal->alarmed = is_alarm(verdict);

@@ -63,7 +63,7 @@ static void close_traceback(struct open_traceback *traceback) {
 
 /* `  File "train.py", line 9, in main`, or the source line beneath one. */
 static void add_traceback_line(struct open_traceback *traceback, const char *line) {
-    static const char opening[] = "File \"", middle[] = "\", line ", function[] = ", in ";
+    static const char opening[] = "File \"", middle[] = "\", line ", function[] = " in ";
     frame_list *frames = &traceback->frames;
     line += strspn(line, " ");
     const char *file_end = text_starts(line, opening) ? strstr(line, middle) : NULL;
@@ -73,11 +73,12 @@ static void add_traceback_line(struct open_traceback *traceback, const char *lin
                 mask_secrets(&traceback->arena, line, strlen(line), 120);
         return;
     }
-    if (frames->len == MAX_FRAMES)
+    if (frames->len == MAX_FRAMES || traceback->elsewhere)
         return;
     char *rest;
     line += strlen(opening);
     long number = strtol(file_end + strlen(middle), &rest, 10);
+    rest += *rest == ',';
     *LIST_PUSH(&traceback->arena, *frames) = (struct frame){
         .file = text_clean(&traceback->arena, line, (size_t)MAX(file_end - line, 0), 1024),
         .line = number > 0 && number < 100000000 ? (int)number : 0,
@@ -104,9 +105,11 @@ static void report(const struct scanner *scanner, const char *line, int rank,
     };
     if (!traceback)
         return;
+
+    for (size_t i = 0, count = traceback->frames.len; i < count; i++)
+        *LIST_PUSH(output->arena, incident->frames) =
+            traceback->frames.at[traceback->fatal ? i : count - 1 - i];
     /* Of a library's frames only the names are kept, as in a live stack. */
-    for (size_t i = traceback->frames.len; i-- > 0;)
-        *LIST_PUSH(output->arena, incident->frames) = traceback->frames.at[i];
     catalog_label(&incident->frames);
     FOR_EACH (frame, incident->frames)
         frame->text = frame->user ? frame->text : NULL;
@@ -123,6 +126,30 @@ static bool names_exception(const char *line) {
            (!line[length] || line[length] == ':');
 }
 
+static struct open_traceback *open_traceback(struct scanner *scanner, int rank) {
+    struct open_traceback *traceback = find_traceback(scanner, rank, true);
+    traceback = traceback ? traceback : find_traceback(scanner, rank, false);
+    traceback = traceback ? traceback : scanner->tracebacks;
+    close_traceback(traceback);
+    *traceback = (struct open_traceback){.open = true, .rank = rank};
+    return traceback;
+}
+
+/* faulthandler prints no last line, so its stack is reported at the user's own frame. */
+static void scan_fatal(struct scanner *scanner, struct open_traceback *traceback, const char *line,
+                       struct scan_output *output) {
+    if (line[0] != ' ') {
+        traceback->elsewhere = text_starts(line, "Thread ");
+        return;
+    }
+    add_traceback_line(traceback, line);
+    catalog_label(&traceback->frames);
+    if (frames_innermost_user(&traceback->frames)) {
+        report(scanner, traceback->fatal, traceback->rank, NULL, traceback, output);
+        close_traceback(traceback);
+    }
+}
+
 static void scan_line(struct scanner *scanner, const char *line, struct scan_output *output) {
     int rank = -1;
     line = skip_prefix(line, &rank);
@@ -134,14 +161,16 @@ static void scan_line(struct scanner *scanner, const char *line, struct scan_out
     scanner->after_terminate = text_starts(line, "terminate called after throwing");
 
     if (text_ends(line, "Traceback (most recent call last):")) {
-        traceback = traceback ? traceback : find_traceback(scanner, rank, false);
-        traceback = traceback ? traceback : scanner->tracebacks;
-        close_traceback(traceback);
-        *traceback =
-            (struct open_traceback){.open = true, .rank = rank, .in_thread = after_thread_notice};
-    } else if (traceback && line[0] == ' ') {
+        open_traceback(scanner, rank)->in_thread = after_thread_notice;
+    } else if (text_starts(line, "Fatal Python error: ") && !text_ends(line, "Aborted")) {
+        traceback = open_traceback(scanner, rank);
+        traceback->fatal = arena_strdup(&traceback->arena, line);
+    } else if (traceback && traceback->fatal &&
+               (text_starts(line, "  File ") || text_ends(line, "first):"))) {
+        scan_fatal(scanner, traceback, line, output);
+    } else if (traceback && !traceback->fatal && line[0] == ' ') {
         add_traceback_line(traceback, line);
-    } else if (traceback && traceback->frames.len && names_exception(line)) {
+    } else if (traceback && !traceback->fatal && traceback->frames.len && names_exception(line)) {
         report(scanner, line, rank, catalog_message(line, true), traceback, output);
         close_traceback(traceback);
     } else {

@@ -9,7 +9,9 @@ struct open_traceback {
     bool open, in_thread;
     int rank;
     struct arena arena;
-    frame_list frames; /* Outermost first, as printed. */
+    const char *fatal; /* faulthandler's heading, for a stack that it prints. */
+    bool elsewhere;    /* The frames that it now prints are another thread's. */
+    frame_list frames; /* As printed: innermost first from faulthandler, else outermost first. */
 };
 
 /* Zeroed, it is ready. */

@@ -60,14 +60,11 @@ static bool is_library_source(const char *file) {
     return any_glob(&catalog_get()->packages, package);
 }
 
-static void label_python(struct frame *frame, const struct frame *inner) {
+static void label_python(struct frame *frame, bool innermost) {
     const char *file = frame->file ? frame->file : "";
     frame->row = find_row(ROW_PYTHON, file, frame->function);
-    /* multiprocessing starts its children with `python -c`. */
-    bool bootstrap =
-        inner && text_equal(file, "<string>") && text_has(inner->file, "/multiprocessing/");
-    frame->user = *file && !frame->row && !bootstrap && !is_library_source(file);
-    if (frame->user && !inner && frame->text)
+    frame->user = *file && !frame->row && !is_library_source(file);
+    if (frame->user && innermost && frame->text)
         frame->row = find_row(ROW_LINE, "", frame->text);
 }
 
@@ -84,11 +81,15 @@ static void label_native(struct frame *frame) {
 }
 
 void catalog_label(frame_list *frames) {
+    bool inherited = false;
     FOR_EACH (frame, *frames) {
+        frame->user = false;
+        frame->row = NULL;
         if (frame->module)
             label_native(frame);
-        else
-            label_python(frame, frame > frames->at ? frame - 1 : NULL);
+        else if (!inherited)
+            label_python(frame, frame == frames->at);
+        inherited |= frame->row && frame->row->activity == ACT_FORKED;
     }
 }
 

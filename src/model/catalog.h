@@ -33,6 +33,8 @@ enum activity {
     ACT_WORKER,     /* The loop of a pool or loader worker. */
     ACT_LAUNCHER,
     ACT_SPAWNED, /* The entry point of a rank that its parent started. */
+    ACT_FORKED,  /* The frames further out are a copy of the parent's, and say nothing. */
+    ACT_BARRIER, /* Between threads, or between processes. */
     ACT_TRAINER, /* A framework's training loop: its counters are read as the user's are. */
 };
 

@@ -5,11 +5,11 @@
 
 static const char *const row_names[] = {"python", "native", "line", NULL};
 static const char *const activity_names[] = {
-    "collective", "send",     "receive", "transport", "rendezvous", "backward",
-    "device",     "copy",     "compute", "loader",    "queue",      "put",
-    "event",      "join",     "child",   "lock",      "lock-poll",  "retry",
-    "prompt",     "debugger", "serve",   "shutdown",  "farewell",   "background",
-    "worker",     "launcher", "spawned", "trainer",   NULL};
+    "collective", "send",     "receive",    "transport", "rendezvous", "backward", "device",
+    "copy",       "compute",  "loader",     "queue",     "put",        "event",    "join",
+    "child",      "lock",     "lock-poll",  "retry",     "prompt",     "debugger", "serve",
+    "shutdown",   "farewell", "background", "worker",    "launcher",   "spawned",  "forked",
+    "barrier",    "trainer",  NULL};
 static const char *const word_list_names[] = {"step", "not-step",   "rank",   "poll",  "file-call",
                                               "lock", "connect",    "clock",  "batch", "checkpoint",
                                               "log",  "background", "secret", NULL};

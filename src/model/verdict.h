@@ -31,7 +31,8 @@ struct rank_row {
     int_list ranks; /* Empty for a process that has no rank. */
     int pid;        /* Of the first of them. */
     struct place place;
-    const char *doing;
+    const char *doing; /* "waits in barrier"... */
+    bool indirect;     /* ...or, with a subject of its own, "its worker waits for a lock". */
 };
 
 struct verdict {

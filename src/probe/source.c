@@ -154,6 +154,9 @@ static void describe_loop(struct source *source, const struct statement *header,
         loop->locks |= !opens_with(at->text, "with") && catalog_mentions(WORDS_LOCK, at->text);
         find_polled_path(source->arena, at->text, site);
     }
+    /* Rounds that carry no item, and look for a file each time, are a poll with a limit. */
+    loop->open_ended |=
+        text_starts(header->text, "for _ in") && loop->polls && (site->path || site->path_name);
 }
 
 /* Adds the plain names that a `with` statement enters. */

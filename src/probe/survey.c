@@ -180,6 +180,15 @@ static void read_waits(struct survey *survey, struct arena *arena, struct snapsh
     files_read_locks(arena, snapshot);
 }
 
+/* Where a job is partly in a container, this one is inside. */
+static pid_t largest_process(const struct snapshot *snapshot) {
+    const struct process *largest = NULL;
+    FOR_EACH (process, snapshot->processes)
+        if (process->resident > (largest ? largest->resident : 0))
+            largest = process;
+    return largest ? largest->pid : getpid();
+}
+
 void survey_take(struct survey *survey, const struct survey_request *request,
                  struct survey_progress *progress, struct scan_output *output,
                  struct snapshot *ret) {
@@ -203,9 +212,7 @@ void survey_take(struct survey *survey, const struct survey_request *request,
     begin_step(progress, 0, STEP_SECONDS);
     if (ret->depth > DEPTH_STEPS)
         read_waits(survey, arena, ret);
-    ret->memory =
-        cgroups_read(arena, &survey->cgroups,
-                     ret->processes.len ? ret->processes.at[ret->processes.len - 1].pid : getpid());
+    ret->memory = cgroups_read(arena, &survey->cgroups, largest_process(ret));
     snapshot_finish(ret);
     if (ret->depth == DEPTH_NATIVE) {
         outsiders_read(arena, ret, &own, &request->relays);

@@ -1,5 +1,6 @@
 #include "probe/tails.h"
 
+#include "base/clock.h"
 #include "probe/files.h"
 #include "probe/proc.h"
 
@@ -22,6 +23,8 @@ static void add_stream(struct tails *tails, const struct process *process, int s
     FOR_EACH (tail, tails->files)
         if (tail->inode == status.stx_ino)
             return;
+    /* A log that is appended to holds an earlier run's errors. */
+    bool stale = (double)status.stx_mtime.tv_sec + 1 < clock_wall() - process->age;
     int fd = tails->files.len < MAX_TAILS
                  ? open(link.text, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
                  : -1;
@@ -29,7 +32,7 @@ static void add_stream(struct tails *tails, const struct process *process, int s
         *LIST_PUSH(&tails->arena, tails->files) = (struct tail){
             .inode = status.stx_ino,
             .fd = fd,
-            .offset = fresh ? 0 : (off_t)status.stx_size,
+            .offset = fresh && !stale ? 0 : (off_t)status.stx_size,
             .scanner.pid = process->pid,
         };
 }

@@ -115,7 +115,11 @@ static void put_rows(struct arena *arena, struct buf *out, const struct verdict 
             buf_printf(out, "%s%s%*s%s\n", lead, cells[i].place, gap, "",
                        shorten(arena, cells[i].code, COLUMNS - used));
         }
-        report_paragraph(out, *cells[i].place ? margin : lead, margin, verdict->rows.at[i].doing);
+        const char *doing = verdict->rows.at[i].doing;
+        if (verdict->rows.at[i].ranks.len > 1)
+            doing = arena_printf(arena, verdict->rows.at[i].indirect ? "in each, %s" : "each %s",
+                                 doing);
+        report_paragraph(out, *cells[i].place ? margin : lead, margin, doing);
     }
     if (verdict->rows.len > count)
         buf_printf(out, "  ... and %zu more places; `unstall stacks` shows them all\n",

@@ -17,10 +17,10 @@ from pathlib import Path
 from typing import Any, Callable, Iterator, Sequence, TypeVar
 
 import pytest
-from paths import BUILD
+from paths import BUILD, UNSTALL
 
 DRIVER = BUILD / "tests" / "wrap_driver"
-PROGRAM = DRIVER
+
 LIMIT = 60
 T = TypeVar("T")
 
@@ -44,7 +44,7 @@ def python(code: str) -> list[str]:
 
 
 def wrapped(command: Sequence[str], *options: str) -> list[str]:
-    return [str(PROGRAM), "run", *options, "--", *command]
+    return [str(UNSTALL), "run", *options, "--", *command]
 
 
 def until(condition: Callable[[], T | None]) -> T:

@@ -16,10 +16,6 @@ typedef LIST(struct waiter) waiter_list;
 
 enum likeness { SAME_OPERATION, SAME_LINE, SAME_STEP, LIKENESSES };
 
-static bool is_point_to_point(const struct node *node) {
-    return node->reading.operation && node->reading.operation->row->activity != ACT_COLLECTIVE;
-}
-
 /* Whether `waiter` needs that rank, as far as is known. */
 static bool needs(const struct waiter *waiter, int rank) {
     const int_list *partners = &waiter->chain->end->target.ranks;
@@ -72,7 +68,7 @@ static waiter_list find_deadlocked(const struct scene *scene) {
 static uint64_t key_of(const struct chain *chain, enum likeness likeness) {
     const struct node *end = chain->end;
     uint64_t key = hash_text(0, end->operation);
-    if (!is_point_to_point(end))
+    if (!end->point_to_point)
         key = hash_bytes(key, end->target.ranks.at, end->target.ranks.len * sizeof(int));
     if (likeness >= SAME_LINE)
         FOR_EACH (frame, *thread_frames(end->thread))
@@ -98,7 +94,7 @@ static enum likeness tell_apart(waiter_list *waiters) {
 
 static bool holds_up(const struct waiter *holder, const struct waiter *waiter) {
     return needs(waiter, holder->rank) &&
-           (holder->key != waiter->key || is_point_to_point(waiter->chain->end));
+           (holder->key != waiter->key || waiter->chain->end->point_to_point);
 }
 
 /* Those on the cycle itself: a rank that holds nobody up is only queueing behind it. */
@@ -179,7 +175,7 @@ static const char *choose_fix(const struct scene *scene, const waiter_list *wait
     const char *rule = "every rank must call the same collectives in the same order.";
     bool only_point_to_point = true, others_in_loop = false;
     FOR_EACH (waiter, *waiters) {
-        only_point_to_point &= is_point_to_point(waiter->chain->end);
+        only_point_to_point &= waiter->chain->end->point_to_point;
         others_in_loop |= waiter->key != odd->key && routine(waiter->chain) > routine(odd->chain);
     }
     if (only_point_to_point)
@@ -233,7 +229,7 @@ bool rule_collective_mismatch(const struct scene *scene, struct diagnosis *ret) 
             return false;
         certain &= end->kind == WAIT_PEERS && !end->spins;
         named |= end->kind == WAIT_PEERS || !end->spins;
-        point_to_point &= is_point_to_point(end);
+        point_to_point &= end->point_to_point;
         leaving &= waiter->chain->start->leaving;
         age = MIN(age, scene_still(scene, waiter->chain));
     }
@@ -246,9 +242,9 @@ bool rule_collective_mismatch(const struct scene *scene, struct diagnosis *ret) 
     bool everyone = waiters.len == scene->chains.len;
     *ret = (struct diagnosis){.state = STATE_STUCK, .proof = certain};
     ret->age = everyone ? MIN(age, scene->history->now - scene->history->last_work) : age;
-    ret->due = certain ? PROOF_SECONDS : scene->patience;
-    ret->finding.confidence =
-        certain && (likeness < LIKENESSES || point_to_point) ? CONFIDENCE_HIGH : CONFIDENCE_MEDIUM;
+    bool plain = certain && (likeness < LIKENESSES || point_to_point);
+    ret->due = plain ? PROOF_SECONDS : certain ? scene->brief / 2 : scene->patience;
+    ret->finding.confidence = plain ? CONFIDENCE_HIGH : CONFIDENCE_MEDIUM;
     const struct waiter *odd = blame_odd_ones(scene, &waiters, ret);
     ret->finding.where = place_of(chain_user_frame(odd->chain));
     name_cause(ret, CAUSE_COLLECTIVE_MISMATCH,

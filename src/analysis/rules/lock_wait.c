@@ -82,8 +82,7 @@ static void explain_holder(const struct scene *scene, const struct chain *chain,
                  say_wait(scene, holder), say_at(scene, holder->reading.user));
     /* The holder waits in a collective for the very rank that waits for its lock. */
     if (holder->kind == WAIT_PEERS && !holder->spins && !holder->target.ranks.len &&
-        holder->reading.operation && holder->reading.operation->row->activity == ACT_COLLECTIVE &&
-        chain->culprit != chain->start->owner)
+        holder->operation && !holder->point_to_point && chain->culprit != chain->start->owner)
         mark_proven(scene, chain, diagnosis);
     diagnosis->finding.fix =
         say(scene, "release the lock before %s.", say_frame(scene, holder->reading.user));

@@ -1,4 +1,7 @@
+#include "analysis/failure.h"
 #include "analysis/rules/rule.h"
+
+#include <signal.h>
 
 bool shm_is_full(const struct scene *scene) {
     const struct memory *memory = &scene->history->memory;
@@ -23,6 +26,14 @@ bool rule_shm_exhausted(const struct scene *scene, const struct chain *chain,
     const struct incident *incident = recent_incident(scene, INCIDENT_SHM);
     if (chain->end->kind != WAIT_ITEM || (!incident && !shm_is_full(scene)))
         return false;
+    const struct process_track *worker = dead_child(scene, chain->end->process->pid);
+    if (worker && failure_signal(worker) == SIGBUS) {
+        add_evidence(scene, diagnosis,
+                     "Worker %d died of a bus error, as one does on touching shared memory that "
+                     "cannot be had.",
+                     worker->pid);
+        diagnosis->due = scene->brief / 2;
+    }
     if (incident) {
         add_evidence(scene, diagnosis, "The job printed: %s",
                      incident->message ? incident->message : "");
