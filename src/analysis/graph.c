@@ -225,6 +225,12 @@ struct graph graph_build(struct arena *arena, const struct history *history,
             struct node *node = LIST_PUSH(arena, b.graph.nodes);
             *node =
                 (struct node){.process = process, .thread = thread, .owner = owner, .track = track};
+            if (track->spin_stack.len && !thread->native.len) {
+                struct thread *completed = ARENA_NEW(arena, struct thread);
+                *completed = *thread;
+                completed->native = track->spin_stack;
+                node->thread = completed;
+            }
             wait_classify(history, snapshot, node);
         }
     }

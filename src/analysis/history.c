@@ -8,7 +8,7 @@ static SCHEMA(thread_track, SCALAR(thread_track, tid), SCALAR(thread_track, samp
               SCALAR(thread_track, followed), SCALAR(thread_track, stepped),
               SCALAR(thread_track, transferred), SCALAR(thread_track, place),
               SCALAR(thread_track, call), SCALAR(thread_track, since), SCALAR(thread_track, moved),
-              SCALAR(thread_track, spinning), SCALAR(thread_track, operation),
+              RECORDS(thread_track, spin_stack, frame), SCALAR(thread_track, spin_seen),
               SCALAR(thread_track, region), SCALAR(thread_track, region_since),
               SCALAR(thread_track, rounds), SCALAR(thread_track, wandered),
               SCALAR(thread_track, remote), SCALAR(thread_track, failed_connects),

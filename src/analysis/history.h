@@ -29,11 +29,12 @@ struct thread_track {
     bool stepped;      /* A counter advanced, along with work. */
     bool transferred;  /* What it reads or writes has advanced. */
 
-    uint64_t place, call;  /* Hashes of where it is in the user's code, and of what it waits on. */
-    double since;          /* When the present wait began. */
-    double moved;          /* When it was last seen to get further. */
-    bool spinning;         /* Its last native stack was a wait that burns a processor. */
-    const char *operation; /* The peer operation on that stack. */
+    uint64_t place, call; /* Hashes of where it is in the user's code, and of what it waits on. */
+    double since;         /* When the present wait began. */
+    double moved;         /* When it was last seen to get further. */
+    /* While it spins in a wait: its last native stack, which not every sample can take. */
+    frame_list spin_stack;
+    double spin_seen;
 
     /* The loop that it has been in since it last made progress: */
     uint64_t region;

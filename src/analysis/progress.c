@@ -7,6 +7,9 @@
 /* Work that is enough to make a counter a step. A poll costs far less. */
 static const double STEP_SHARE = 0.03;
 
+/* For how many seconds a spinning thread is taken to be where it was last seen. */
+static const double SPIN_MEMORY = 12;
+
 /* One thread in one snapshot, with all that is known about it. */
 struct sighting {
     const struct history *history;
@@ -106,16 +109,20 @@ static bool transferred(const struct sighting *s) {
 }
 
 static void update_spinning(const struct sighting *s, bool same_place) {
-    const struct reading *reading = &s->reading;
+    const unsigned waits = PEER_OPERATIONS | DOING(ACT_TRANSPORT) | DOING(ACT_DEVICE) |
+                           DOING(ACT_BACKGROUND) | DOING(ACT_RENDEZVOUS);
+    const struct thread *thread = s->thread;
     struct thread_track *track = s->track;
-    if (s->thread->native.len) {
-        unsigned waits = PEER_OPERATIONS | DOING(ACT_TRANSPORT) | DOING(ACT_DEVICE) |
-                         DOING(ACT_BACKGROUND) | DOING(ACT_RENDEZVOUS);
-        track->spinning = reading->native & waits && !(reading->native & DOING(ACT_COPY));
-        track->operation = reading->operation ? reading->operation->row->label : NULL;
-    } else if (!same_place) {
-        track->spinning = false;
-        track->operation = NULL;
+    bool runs = thread->state == 'R' || track->busy >= BUSY_SHARE;
+    if (thread->native.len && runs && s->reading.native & waits &&
+        !(s->reading.native & DOING(ACT_COPY))) {
+        track->spin_stack = thread->native;
+        track->spin_seen = s->history->now;
+    } else if (thread->native.len || !same_place ||
+               s->history->now > track->spin_seen + SPIN_MEMORY) {
+        track->spin_stack = (frame_list){0};
+    } else {
+        catalog_label(&track->spin_stack);
     }
 }
 
@@ -213,8 +220,8 @@ static void follow(const struct sighting *s, bool advanced) {
              awaited = deep && call->kind > CALL_NONE ? hash_call(s) : track->call;
     bool same_place = place == track->place || !track->place;
     /* A call without a time-out returns only when it has what it asked for. */
-    bool returned =
-        track->blocked && call->kind > CALL_NONE && !call->timed && !sleeps(s) && !track->spinning;
+    bool returned = track->blocked && call->kind > CALL_NONE && !call->timed && !sleeps(s) &&
+                    !track->spin_stack.len;
     bool new_wait = track->ran && (!same_place || awaited != track->call || returned);
     track->place = place;
     track->call = awaited;
@@ -222,7 +229,7 @@ static void follow(const struct sighting *s, bool advanced) {
 
     uint64_t region = hash_region(s);
     bool in_open_loop = s->reading.looping && s->reading.looping->loop.open_ended;
-    bool busy = track->busy >= BUSY_SHARE && !track->spinning;
+    bool busy = track->busy >= BUSY_SHARE && !track->spin_stack.len;
     if (advanced || (region != track->region && track->region) ||
         (busy && track->variables_since == now)) {
         enter_region(s, region, now);
@@ -269,7 +276,7 @@ void progress_update(struct arena *arena, const struct history *history,
     if (changed)
         track->variables_since = history->now;
     track->transferred = known && transferred(&s);
-    bool worked = (track->busy >= STEP_SHARE && !track->spinning) ||
+    bool worked = (track->busy >= STEP_SHARE && !track->spin_stack.len) ||
                   owner->busy - track->busy >= BUSY_SHARE || track->transferred ||
                   owner->traffic > 0;
     int64_t change = 0;

@@ -73,14 +73,20 @@ static void follow_chains(struct scene *scene, struct history *history) {
     }
 }
 
-/* In a build or a shell script, the Python program may be the least of what is going on. */
+/* In a build or a shell script, the Python program may be the least of what is going on; and the
+ * waits of a program that is not Python, such as make's for its jobs, are too little understood. */
 static bool others_work(const struct scene *scene) {
-    FOR_EACH (node, scene->graph.nodes)
-        if (!scene->ranked && is_root(scene->snapshot, node->process) && node_is_main(node) &&
-            !node->owner->principal &&
-            chain_follow(scene->arena, scene->history, &scene->graph, node).end->kind ==
-                WAIT_NOTHING)
+    if (scene->ranked)
+        return false;
+    bool understood = scene->chains.len && scene->chains.at[0].start->process->python;
+    FOR_EACH (node, scene->graph.nodes) {
+        bool script = is_root(scene->snapshot, node->process) && node_is_main(node) &&
+                      !node->owner->principal;
+        const struct node *end =
+            script ? chain_follow(scene->arena, scene->history, &scene->graph, node).end : node;
+        if ((script || (!understood && !node->owner->principal)) && end->kind == WAIT_NOTHING)
             return true;
+    }
     return false;
 }
 

@@ -30,6 +30,13 @@ static void read_python(const struct thread *thread, struct reading *reading) {
     }
 }
 
+/* The interpreter calls a function with no module beneath it only for atexit and its like. */
+static bool runs_exit_handler(const struct thread *thread) {
+    const struct frame *outermost =
+        thread->python.len ? &thread->python.at[thread->python.len - 1] : NULL;
+    return outermost && outermost->user && !text_equal(outermost->function, "<module>");
+}
+
 static bool is_interpreter_or_system(const struct frame *frame) {
     const char *module = text_basename(frame->module);
     return text_has(module, "python") || text_starts(module, "libc.") ||
@@ -58,6 +65,8 @@ struct reading stack_read(const struct thread *thread) {
     struct reading reading = {.user = thread_user_frame(thread)};
     read_python(thread, &reading);
     read_native(thread, &reading);
+    reading.exits = runs_exit_handler(thread) ||
+                    (reading.whole | reading.native) & (DOING(ACT_SHUTDOWN) | DOING(ACT_FAREWELL));
     if (!thread->python.len)
         reading.own_code = reading.user != NULL;
     return reading;

@@ -16,6 +16,7 @@ struct reading {
     const struct frame *waiting;   /* The outermost inner Python frame that names a wait. */
     const struct frame *operation; /* The frame, Python or native, that names a peer operation. */
     bool own_code; /* It runs the user's code, rather than idling in a library's loop below it. */
+    bool exits;    /* For a main thread: it is shutting the program down. */
     bool computes; /* A native library other than the interpreter is at work. */
 };
 

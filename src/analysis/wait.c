@@ -98,7 +98,7 @@ static bool is_named_background(const struct node *node) {
 static enum wait_kind classify_peer_wait(struct node *node) {
     const struct reading *reading = &node->reading;
     unsigned activities = reading->inner | reading->native;
-    node->operation = reading->operation ? reading->operation->row->label : node->track->operation;
+    node->operation = reading->operation ? reading->operation->row->label : NULL;
     node->point_to_point =
         reading->operation && reading->operation->row->activity != ACT_COLLECTIVE;
     if (reading->inner & DOING(ACT_RENDEZVOUS))
@@ -108,7 +108,7 @@ static enum wait_kind classify_peer_wait(struct node *node) {
         node->operation = "barrier";
         return WAIT_PEERS;
     }
-    if (activities & (PEER_OPERATIONS | DOING(ACT_TRANSPORT)) || node->operation)
+    if (activities & (PEER_OPERATIONS | DOING(ACT_TRANSPORT)))
         return WAIT_PEERS;
     if (reading->native & DOING(ACT_RENDEZVOUS)) {
         node->operation = "the store";
@@ -118,7 +118,7 @@ static enum wait_kind classify_peer_wait(struct node *node) {
 }
 
 static enum wait_kind classify_running(const struct history *history, struct node *node) {
-    if (node->track->spinning) {
+    if (node->track->spin_stack.len) {
         enum wait_kind kind =
             node->reading.native & DOING(ACT_BACKGROUND) ? WAIT_IDLE : classify_peer_wait(node);
         node->spins = true;
@@ -281,10 +281,19 @@ static enum wait_kind classify_library(const struct node *node, enum wait_kind b
 static bool is_idle_helper(const struct node *node, enum wait_kind kind) {
     if (kind == WAIT_STORAGE || kind == WAIT_OUTPUT || node->reading.own_code)
         return false;
+    if (kind == WAIT_SERVE && node->socket && !node->process->python)
+        return false;
     if (node->reading.inner & DOING(ACT_WORKER))
         return kind == WAIT_ITEM || (node->thread->python.at[0].row &&
                                      node->thread->python.at[0].row->activity == ACT_WORKER);
     return !node_is_main(node) || node->reading.inner & DOING(ACT_BACKGROUND);
+}
+
+static bool has_child(const struct snapshot *snapshot, const struct process *process) {
+    FOR_EACH (other, snapshot->processes)
+        if (other->parent == process->pid)
+            return true;
+    return false;
 }
 
 static enum wait_kind classify_blocked(const struct snapshot *snapshot, struct node *node) {
@@ -299,6 +308,10 @@ static enum wait_kind classify_blocked(const struct snapshot *snapshot, struct n
     }
     if (thread->call.kind == CALL_NONE) /* A page fault that a file system has not answered. */
         return WAIT_STORAGE;
+    /* Shells and timeout(1) wait for their children by waiting for SIGCHLD. */
+    if (thread->call.kind == CALL_SIGNAL && !node->process->python &&
+        has_child(snapshot, node->process))
+        return WAIT_CHILD;
     enum wait_kind kind = classify_library(node, classify_call(node, writing));
     bool of_its_own = kind == WAIT_STORAGE || kind == WAIT_PROMPT || kind == WAIT_OUTPUT ||
                       kind == WAIT_FILE_LOCK;
@@ -312,9 +325,7 @@ void wait_classify(const struct history *history, const struct snapshot *snapsho
                    struct node *node) {
     const struct thread_track *track = node->track;
     node->reading = stack_read(node->thread);
-    node->leaving = node_is_main(node) &&
-                    (node->process->finalizing || (node->reading.whole | node->reading.native) &
-                                                      (DOING(ACT_SHUTDOWN) | DOING(ACT_FAREWELL)));
+    node->leaving = node_is_main(node) && (node->process->finalizing || node->reading.exits);
     gather_target(node);
     if (process_stopped(node->process))
         node->kind = WAIT_STOPPED;

@@ -26,10 +26,10 @@ static SCHEMA(loop, SCALAR(loop, first), SCALAR(loop, last), SCALAR(loop, depth)
 static SCHEMA(target, SCALARS(target, ranks), SCALAR(target, thread), SCALAR(target, lock),
               SCALAR(target, name), SCALAR(target, path), SCALAR(target, inode));
 
-static SCHEMA(frame, SCALAR(frame, function), SCALAR(frame, file), SCALAR(frame, line),
-              SCALAR(frame, module), SCALAR(frame, instruction), SCALAR(frame, state),
-              RECORDS(frame, counters, counter), SCALAR(frame, text), RECORD(frame, loop, loop),
-              SCALAR(frame, in_branch), SCALARS(frame, holds), RECORD(frame, target, target));
+SCHEMA(frame, SCALAR(frame, function), SCALAR(frame, file), SCALAR(frame, line),
+       SCALAR(frame, module), SCALAR(frame, instruction), SCALAR(frame, state),
+       RECORDS(frame, counters, counter), SCALAR(frame, text), RECORD(frame, loop, loop),
+       SCALAR(frame, in_branch), SCALARS(frame, holds), RECORD(frame, target, target));
 
 static SCHEMA(call, ENUM(call, kind, call_names), SCALAR(call, name), SCALAR(call, timed),
               SCALAR(call, left), SCALAR(call, process_shared), SCALAR(call, child),

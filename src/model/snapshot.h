@@ -295,8 +295,8 @@ struct snapshot {
     incident_list incidents; /* Likewise. */
 };
 
-extern const struct schema snapshot_schema, memory_schema, claim_schema, exception_schema,
-    incident_schema;
+extern const struct schema snapshot_schema, frame_schema, memory_schema, claim_schema,
+    exception_schema, incident_schema;
 extern const char *const source_names[], *const incident_names[];
 
 /* Each gives NULL if there is none. */

@@ -65,7 +65,7 @@ static void open_python(struct member *member, double age) {
                              (member->python_error == -ENOEXEC && age > LOADING_SECONDS);
 }
 
-const struct thread_seat *member_seat(const struct member *member, int tid) {
+struct thread_seat *member_seat(const struct member *member, int tid) {
     FOR_EACH (seat, member->seats)
         if (seat->tid == tid)
             return seat;
@@ -86,7 +86,7 @@ static void read_threads(struct member *member, struct arena *arena, struct proc
             continue;
         struct thread_seat seat = {.tid = *tid, .sleeps = thread.sleeps};
         seat.inner_tid = known ? known->inner_tid : member->nested ? innermost_id(*tid) : *tid;
-        seat.never_blocks = known && known->sleeps == thread.sleeps;
+        seat.never_blocks = known && thread.sleeps <= known->sleeps + known->pauses;
         call_read(arena, member->pid, !process->unresponsive, &thread, &seat.registers);
         *LIST_PUSH(&member->seating, member->seats) = seat;
         struct thread *place = LIST_PUSH(arena, process->threads);

@@ -12,6 +12,7 @@ struct thread_seat {
     int tid;
     int inner_tid; /* In the process's own PID namespace. */
     int64_t sleeps;
+    int pauses;        /* Ours, since then; the kernel counts each as a sleep. */
     bool never_blocks; /* It ran all the way from the sample before, so no call can be cut short. */
     struct registers registers;
 };
@@ -47,5 +48,5 @@ struct member_request {
 void member_read(struct member *member, struct arena *arena, struct sources *sources,
                  const struct proc_stat *stat, struct member_request request,
                  struct process *process);
-const struct thread_seat *member_seat(const struct member *member, int tid);
+struct thread_seat *member_seat(const struct member *member, int tid);
 void member_release(struct member *member);

@@ -144,12 +144,13 @@ static void read_native(struct survey *survey, const struct plan *plan,
     LIST(struct thread *) threads = {0};
     FOR_EACH (process, snapshot->processes) {
         FOR_EACH (thread, process->threads) {
-            const struct thread_seat *seat =
+            struct thread_seat *seat =
                 member_seat(&survey->members.at[process - snapshot->processes.at], thread->tid);
             bool seize = seat && thread->state == 'R' && thread->call.kind == CALL_NONE &&
                          plan->seizing >= (seat->never_blocks ? SEIZE_SPINNING : SEIZE_ALL);
             if (!seat || (!seize && !seat->registers.pc) || stacks.len == MAX_NATIVE_STACKS)
                 continue;
+            seat->pauses = seize;
             *LIST_PUSH(&scratch, threads) = thread;
             *LIST_PUSH(&scratch, stacks) = (struct native_stack){.pid = process->pid,
                                                                  .tid = thread->tid,
