@@ -162,7 +162,10 @@ int run_dir_save_output(const char *directory, const struct buf *output) {
     SCOPED_ARENA struct arena arena = {0};
     SCOPED_BUF struct buf text = {0};
     SCOPED_BUF struct buf line = {0};
-    for (size_t at = 0; at < output->len;) {
+    /* A full buffer begins in the middle of a line, perhaps between a secret and its name. */
+    const char *cut =
+        output->len >= SCAN_TEXT_LIMIT ? memchr(output->data, '\n', output->len) : NULL;
+    for (size_t at = cut ? (size_t)(cut - output->data) + 1 : 0; at < output->len;) {
         const char *start = output->data + at, *newline = memchr(start, '\n', output->len - at);
         size_t size = newline ? (size_t)(newline - start) : output->len - at;
         buf_truncate(&line, 0);

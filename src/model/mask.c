@@ -35,24 +35,78 @@ static bool looks_random(const char *text, size_t length) {
     return digits >= 2 && switches * 4 >= length;
 }
 
+/* Long words count at the end of a run too, as in PGPASSWORD; short ones would be met by chance. */
+static bool names_secret(const char *name, size_t length) {
+    enum { LONG_WORD = 5 };
+    FOR_EACH (word, catalog_get()->words[WORDS_SECRET]) {
+        size_t size = strlen(*word);
+        if (size >= LONG_WORD && size < length && !strncasecmp(name + length - size, *word, size))
+            return true;
+    }
+    return catalog_words(WORDS_SECRET, name, length) && !text_starts(name, "KeyError");
+}
+
+static bool is_quote(char c) {
+    return c == '"' || c == '\'';
+}
+
+/* Steps over the first of the NULL-terminated `prefixes` that `text` starts with. */
+static const char *skip_any(const char *text, const char *const *prefixes) {
+    for (; *prefixes; prefixes++)
+        if (text_starts(text, *prefixes))
+            return text + strlen(*prefixes);
+    return text;
+}
+
+/* In source lines `key` and `token` are everyday variables, and what is computed gives nothing
+ * away. */
+static bool is_code(const char *value) {
+    static const char *const keywords[] = {"True", "False", "None", "lambda", NULL};
+    const char *end = skip_any(value, keywords);
+    if (end > value && !name_length(end))
+        return true;
+    for (end = value; isalpha((unsigned char)*end) || *end == '_' || *end == '.';)
+        end++;
+    return end > value && ((*end == '(' && strchr(end, ')')) || (*end == '[' && strchr(end, ']')));
+}
+
+/* `text` follows a secret's name. Gives where its value starts, or NULL if it has none. */
+static const char *find_value(const char *text, bool flag) {
+    static const char *const in_list[] = {"', ", "\", ", "\",", NULL};
+    static const char *const types[] = {
+        "str = ", "bytes = ", "str | None = ", "Optional[str] = ", NULL};
+    static const char *const schemes[] = {"Bearer ", "Basic ", "Token ", "token ", NULL};
+    static const char *const literals[] = {"b\"", "b'", "f\"", "f'", "r\"", "r'", NULL};
+    const char *sign = text + strspn(text, "\"'] ");
+    if (*sign != '=' && (*sign != ':' || sign[1] == ':')) {
+        const char *value = *text == ' ' ? text + strspn(text, " ") : skip_any(text, in_list);
+        return flag && value > text && !text_starts(value + is_quote(*value), "--") ? value : NULL;
+    }
+    const char *value = skip_any(sign + strspn(sign, "=: "), types);
+    if (skip_any(value, literals) > value)
+        return value + 1;
+    if (!flag && !is_quote(*value) && (text_starts(sign, "== ") || is_code(value)))
+        return NULL;
+    return skip_any(value, schemes);
+}
+
 /* Copies what leads from a secret's name to its value, and masks the value. Gives what follows. */
 static const char *mask_value(struct buf *out, const char *text, bool flag) {
-    size_t lead = strspn(text, "\"'] ");
-    bool assigned = text[lead] == '=' || (text[lead] == ':' && text[lead + 1] != ':');
-    if (!assigned && !(flag && *text == ' '))
+    const char *value = find_value(text, flag), *end;
+    if (!value)
         return text;
-    lead = assigned ? lead + strspn(text + lead, "=: ") : strspn(text, " ");
-    const char *value = text + lead;
-    bool quoted = *value == '"' || *value == '\'';
-    if (!quoted && (text_starts(value, "Bearer ") || text_starts(value, "Basic ")))
-        value += strcspn(value, " ") + 1;
-    size_t length = quoted ? (size_t)(strchrnul(value + 1, *value) - value - 1)
-                           : strcspn(value, flag ? " " : " ,;&)\"'");
-    if (!length)
+    if (is_quote(*value)) {
+        char quote = *value++;
+        for (end = value; *end && *end != quote;)
+            end += *end == '\\' && end[1] ? 2 : 1;
+    } else {
+        end = value + strcspn(value, flag ? " \"'" : " ,;&)\"'");
+    }
+    if (end == value)
         return text;
-    buf_add(out, text, (size_t)(value - text) + quoted);
+    buf_add(out, text, (size_t)(value - text));
     buf_puts(out, mark);
-    return value + quoted + length;
+    return end;
 }
 
 /* `text` follows "://". Copies the host and path. Gives what follows the URL. */
@@ -90,8 +144,7 @@ static char *mask(struct arena *arena, const char *text, bool random_too) {
             buf_puts(&out, mark);
             text += length;
         } else {
-            bool secret =
-                catalog_words(WORDS_SECRET, text, length) && !text_starts(text, "KeyError");
+            bool secret = names_secret(text, length);
             bool flag = *text == '-' || text_starts(text, "Bearer ");
             buf_add(&out, text, length);
             text = secret ? mask_value(&out, text + length, flag) : text + length;
