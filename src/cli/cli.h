@@ -18,6 +18,8 @@ int command_explain(int argc, char **argv);
 void complain(const char *format, ...) PRINTF_LIKE(1, 2);
 /* Writes to stdout. Gives `status`, or EXIT_UNSURE with a message if it could not. */
 int print_result(const struct buf *text, int status);
+/* The same for a string, and EXIT_FINE. */
+int print_text(const char *text);
 
 /* getopt_long, which complains itself and then gives '?'. With `in_order` it stops at the first
  * argument that is no option. */

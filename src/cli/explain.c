@@ -1,7 +1,5 @@
 #include "cli/cli.h"
 
-#include <stdio.h>
-
 static const char help[] =
     "Usage: unstall explain [CAUSE]\n"
     "\n"
@@ -16,7 +14,7 @@ int command_explain(int argc, char **argv) {
     SCOPED_BUF struct buf out = {0};
     int option = next_option(argc, argv, options, false);
     if (option != -1)
-        return option == 'h' && fputs(help, stdout) >= 0 ? EXIT_FINE : EXIT_UNSURE;
+        return option == 'h' ? print_text(help) : EXIT_UNSURE;
     if (optind + 1 < argc) {
         complain("explain takes one cause");
         return EXIT_UNSURE;

@@ -27,14 +27,18 @@ int main(int argc, char **argv) {
     if (text_equal(name, NATIVE_CHILD_ARGUMENT))
         return native_child_main();
     if (text_equal(name, "--version"))
-        return puts("unstall " UNSTALL_VERSION) < 0 ? EXIT_UNSURE : EXIT_FINE;
+        return print_text("unstall " UNSTALL_VERSION "\n");
     if (text_equal(name, "help") && argc > 2 && enum_parse(names, argv[2]) >= 0) {
         argv[1] = argv[2];
         argv[2] = "--help";
         name = argv[1];
     }
-    if (!name || text_equal(name, "--help") || text_equal(name, "-h") || text_equal(name, "help"))
-        return fputs(help, name ? stdout : stderr) >= 0 && name ? EXIT_FINE : EXIT_UNSURE;
+    if (!name) {
+        fputs(help, stderr);
+        return EXIT_UNSURE;
+    }
+    if (text_equal(name, "--help") || text_equal(name, "-h") || text_equal(name, "help"))
+        return print_text(help);
 
     int command = enum_parse(names, name);
     if (command >= 0) {

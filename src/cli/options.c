@@ -23,6 +23,12 @@ int print_result(const struct buf *text, int status) {
     return error ? EXIT_UNSURE : status;
 }
 
+int print_text(const char *text) {
+    SCOPED_BUF struct buf out = {0};
+    buf_puts(&out, text);
+    return print_result(&out, EXIT_FINE);
+}
+
 static size_t edit_distance(const char *a, const char *b) {
     size_t row[64], length = strlen(b);
     if (length >= COUNT_OF(row))
@@ -57,25 +63,36 @@ const char *closest_word(const char *word, const char *const *words) {
 static void complain_of_option(const char *command, const char *given,
                                const struct option *options) {
     SCOPED_ARENA struct arena arena = {0};
-    string_list names = {0};
-    do
-        *LIST_PUSH(&arena, names) = options->name;
-    while (options++->name);
     const char *bare = given + strspn(given, "-");
-    const char *guess = closest_word(arena_strndup(&arena, bare, strcspn(bare, "=")), names.at);
-    if (guess)
+    const char *name = arena_strndup(&arena, bare, strcspn(bare, "="));
+    string_list names = {0}, begun = {0};
+    do {
+        *LIST_PUSH(&arena, names) = options->name;
+        if (options->name && text_starts(given, "--") && text_starts(options->name, name))
+            *LIST_PUSH(&arena, begun) = options->name;
+    } while (options++->name);
+    const char *guess = closest_word(name, names.at);
+    if (begun.len > 1)
+        complain("--%s could be --%s or --%s", name, begun.at[0], begun.at[1]);
+    else if (begun.len)
+        complain("--%s takes no value", begun.at[0]);
+    else if (guess)
         complain("%s has no option %s; did you mean --%s?", command, given, guess);
     else
         complain("%s has no option %s; see `unstall %s --help`", command, given, command);
 }
 
 int next_option(int argc, char **argv, const struct option *options, bool in_order) {
+    /* Within a word such as -xy getopt does not say where it is, so that is found beforehand. */
+    const char *given = "";
+    for (int i = argc; i-- > optind;)
+        if (argv[i][0] == '-' && argv[i][1])
+            given = argv[i];
     /* getopt is given the line from the command's name on, so that it never moves that name. */
-    int before = optind--;
+    optind--;
     opterr = 0;
     int option = getopt_long(argc - 1, argv + 1, in_order ? "+:h" : ":h", options, NULL);
     optind++;
-    const char *given = argv[MAX(optind - 1, MIN(before, argc - 1))];
     if (option == ':')
         complain("%s needs a value", given);
     else if (option == '?')

@@ -3,7 +3,6 @@
 #include "job/run_dir.h"
 #include "job/watcher.h"
 
-#include <stdio.h>
 #include <string.h>
 
 static const char help[] =
@@ -38,7 +37,7 @@ int command_run(int argc, char **argv) {
     double stall_timeout = 0;
     for (int option; (option = next_option(argc, argv, options, true)) != -1;) {
         if (option == 'h')
-            return fputs(help, stdout) < 0 ? WRAP_EXIT_FAILED : 0;
+            return print_text(help) == EXIT_FINE ? 0 : WRAP_EXIT_FAILED;
         if (option == '?' ||
             (option == 't' && parse_duration("--stall-timeout", optarg, &stall_timeout) < 0))
             return WRAP_EXIT_FAILED;

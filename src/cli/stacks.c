@@ -2,7 +2,6 @@
 
 #include "report/report.h"
 
-#include <stdio.h>
 #include <string.h>
 
 static const char help[] =
@@ -70,6 +69,10 @@ static int show_recording(const char *path, struct stacks_style style) {
         return EXIT_UNSURE;
     }
     render(&out, &replay, style);
+    if (!out.len) {
+        complain("%s holds no stacks", path);
+        return EXIT_UNSURE;
+    }
     return print_result(&out, EXIT_FINE);
 }
 
@@ -83,7 +86,7 @@ int command_stacks(int argc, char **argv) {
     const char *from = NULL;
     for (int option; (option = next_option(argc, argv, options, false)) != -1;) {
         if (option == 'h')
-            return fputs(help, stdout) < 0 ? EXIT_UNSURE : EXIT_FINE;
+            return print_text(help);
         if (option == '?')
             return EXIT_UNSURE;
         style.native |= option == 'n';

@@ -177,7 +177,7 @@ int command_why(int argc, char **argv) {
     struct settings settings = {0};
     for (int option; (option = next_option(argc, argv, options, false)) != -1;) {
         if (option == 'h')
-            return fputs(help, stdout) < 0 ? EXIT_UNSURE : EXIT_FINE;
+            return print_text(help);
         if (option == '?' || (option == 't' && parse_duration("--stall-timeout", optarg,
                                                               &settings.stall_timeout) < 0))
             return EXIT_UNSURE;

@@ -10,7 +10,8 @@
 #include <math.h>
 #include <string.h>
 
-enum { STRING_LIMIT = 8192 };
+/* An int stays within INT_LIMIT of zero, so that the sum of two cannot overflow. */
+enum { STRING_LIMIT = 8192, INT_LIMIT = INT_MAX / 2 - 1 };
 
 /* Every LIST has this layout. It is moved with memcpy, which may alias them all. */
 typedef LIST(char) any_list;
@@ -72,7 +73,8 @@ static void write_item(struct buf *out, const struct field *field, const void *i
         buf_puts(out, *(const bool *)item ? "true" : "false");
         break;
     case FIELD_INT:
-        put_integer(out, *(const int *)item);
+        /* One wild number from a job's memory must not make a whole recording unreadable. */
+        put_integer(out, MIN(MAX(*(const int *)item, -INT_LIMIT), INT_LIMIT));
         break;
     case FIELD_INT64:
         put_integer(out, *(const int64_t *)item);
@@ -141,8 +143,8 @@ static const struct field *read_item(struct arena *arena, const struct field *fi
         *(bool *)item = json_is_true(json);
         break;
     case FIELD_INT:
-        fits = json_is_integer(json) && json_integer_value(json) > INT_MIN / 2 &&
-               json_integer_value(json) < INT_MAX / 2;
+        fits = json_is_integer(json) && json_integer_value(json) >= -INT_LIMIT &&
+               json_integer_value(json) <= INT_LIMIT;
         *(int *)item = (int)json_integer_value(json);
         break;
     case FIELD_INT64:

@@ -21,6 +21,7 @@ struct table {
     struct arena *arena;
     LIST(struct entry) entries;
     found_job_list jobs;
+    int_list watchers;
 };
 
 static int by_pid(const void *a, const void *b) {
@@ -101,6 +102,15 @@ static bool same_place(const struct entry *a, const struct entry *b, const char 
            first.st_ino == second.st_ino && first.st_dev == second.st_dev;
 }
 
+/* A watcher is known to the user by its keeper, which they started and which takes their signals.
+ */
+static struct entry *find_root(struct table *table, struct entry *member) {
+    struct entry *top = climb(table, member), *parent = find(table, top->stat.parent);
+    bool kept =
+        int_list_has(&table->watchers, top->pid) && parent && same_place(top, parent, "exe");
+    return examine(table, kept ? parent : top);
+}
+
 /* Ranks that were started one by one, from a shell or by a launcher that has gone. */
 static bool are_peers(struct table *table, struct entry *a, struct entry *b) {
     if (!text_equal(a->stat.name, b->stat.name) || b->ours || !same_place(a, b, "ns/net"))
@@ -114,7 +124,7 @@ static bool are_peers(struct table *table, struct entry *a, struct entry *b) {
 }
 
 static void add_job(struct table *table, struct entry *member) {
-    struct entry *root = examine(table, climb(table, member));
+    struct entry *root = find_root(table, member);
     FOR_EACH (job, table->jobs)
         if (int_list_has(&job->roots, root->pid))
             return;
@@ -166,7 +176,7 @@ static bool runs_script(const struct entry *entry) {
 }
 
 found_job_list discover_all(struct arena *arena, const int_list *watched) {
-    struct table table = {.arena = arena};
+    struct table table = {.arena = arena, .watchers = *watched};
     read_table(&table);
     /* A shell inside an allocation has a rank, and so has all that it starts. */
     struct entry *self = find(&table, getpid());

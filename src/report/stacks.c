@@ -115,7 +115,7 @@ static bool stands_out(const frame_list *frames, const struct frame *frame,
                        struct stacks_style style) {
     bool called_by_user = frame + 1 < frames->at + frames->len && frame[1].user;
     if (style.all || frame == frames->at || frame->user || called_by_user ||
-        (frame->row && frame->row->label))
+        (frame->row && (frame->row->label || frame->module)))
         return true;
     return style.native && frame->module && frame->function &&
            !text_has(text_basename(frame->module), "python");

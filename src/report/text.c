@@ -77,19 +77,31 @@ static const char *shorten(struct arena *arena, const char *text, size_t columns
     return arena_printf(arena, "%.*s...", (int)size, text);
 }
 
+/* The function's name gives way first, then the start of the file's; the line number never does. */
+static const char *place_cell(struct arena *arena, const struct place *place, size_t columns) {
+    const char *text = place_text(arena, place);
+    if (!place->line)
+        return shorten(arena, text, columns);
+    if (place->function && !text_equal(place->function, "<module>") &&
+        width(text) + strlen(" f...") <= columns)
+        return shorten(arena, arena_printf(arena, "%s %s", text, place->function), columns);
+    if (width(text) <= columns)
+        return text;
+    while (width(text) + strlen("...") > columns || !text_width(text, 1))
+        text++;
+    return arena_printf(arena, "...%s", text);
+}
+
 struct cells {
     const char *who, *place, *code;
 };
 
 static struct cells cells_of(struct arena *arena, const struct rank_row *row) {
     const struct place *place = &row->place;
-    bool named = place->line && place->function && !text_equal(place->function, "<module>");
     return (struct cells){
         .who = row->ranks.len ? ranks_text(arena, &row->ranks)
                               : arena_printf(arena, "pid %d", row->pid),
-        .place = !place->file ? ""
-                 : named ? arena_printf(arena, "%s %s", place_text(arena, place), place->function)
-                         : place_text(arena, place),
+        .place = place->file ? place_cell(arena, place, COLUMNS / 2) : "",
         .code = place->text ? place->text : "",
     };
 }
@@ -101,7 +113,6 @@ static void put_rows(struct arena *arena, struct buf *out, const struct verdict 
     struct cells *cells = ARENA_ARRAY(arena, struct cells, count);
     for (size_t i = 0; i < count; i++) {
         cells[i] = cells_of(arena, &verdict->rows.at[i]);
-        cells[i].place = shorten(arena, cells[i].place, COLUMNS / 2);
         who = MAX(who, width(cells[i].who));
         place = MAX(place, width(cells[i].place));
     }
