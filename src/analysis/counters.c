@@ -122,6 +122,8 @@ const struct counter *counters_named_step(const struct thread *thread) {
         FOR_EACH (counter, frame->counters) {
             /* With no history, `max_steps` must not be taken for the step. */
             const char *name = last_part(counter->name);
+            if (text_starts(counter->name, "<"))
+                continue;
             bool certain = text_equal(name, "step") || text_equal(name, "global_step") ||
                            (step_likeness(name) && text_starts(frame->loop.header, "for ") &&
                             text_starts(frame->loop.header + strlen("for "), name));

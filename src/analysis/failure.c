@@ -105,9 +105,13 @@ static int by_time(const void *a, const void *b) {
 failure_list failures_find(struct arena *arena, const struct history *history) {
     failure_list failures = {0};
     FOR_EACH (track, history->processes)
-        if ((track->principal || track->ranked) && (track->exited || track->raised))
-            *LIST_PUSH(arena, failures) = (struct failure){
-                .process = track, .time = track->raised ? track->raised : track->exited};
+        if ((track->principal || track->ranked) &&
+            (track->exited || track->raised || (track->ranked && track->leaving)))
+            *LIST_PUSH(arena, failures) =
+                (struct failure){.process = track,
+                                 .time = track->raised   ? track->raised
+                                         : track->exited ? track->exited
+                                                         : track->leaving};
     LIST_SORT(failures, by_time);
     FOR_EACH (failure, failures) {
         const struct process_track *process = failure->process;
@@ -121,5 +125,10 @@ failure_list failures_find(struct arena *arena, const struct history *history) {
             failure->incident = NULL;
         failure->ending = judge_ending(history, failure);
     }
+    /* Late in a shutdown the interpreter has dropped its exception, and only the output shows it.
+     */
+    LIST_FILTER(failure, failures,
+                failure->process->exited || failure->process->raised ||
+                    (failure->incident && failure->incident->frames.len));
     return failures;
 }

@@ -1,6 +1,7 @@
 #include "analysis/graph.h"
 
 #include "analysis/peers.h"
+#include "base/text.h"
 
 struct builder {
     struct arena *arena;
@@ -148,7 +149,9 @@ static void link_stream(struct builder *b, struct node *node) {
         return;
     bool alone = true;
     FOR_EACH (other, b->graph.nodes) {
-        bool holds = other != node && wait_other_end_in(node, other->process);
+        /* sleep(1) holds whatever it was given, and will never touch it. */
+        bool holds = other != node && wait_other_end_in(node, other->process) &&
+                     !(node->kind == WAIT_OUTPUT && text_equal(other->process->name, "sleep"));
         /* Forked workers inherit both ends of every queue, and use only their own. */
         if (!holds || (other->process == node->process && node->kind == WAIT_OUTPUT &&
                        !other->reading.own_code))
@@ -225,10 +228,10 @@ struct graph graph_build(struct arena *arena, const struct history *history,
             struct node *node = LIST_PUSH(arena, b.graph.nodes);
             *node =
                 (struct node){.process = process, .thread = thread, .owner = owner, .track = track};
-            if (track->spin_stack.len && !thread->native.len) {
+            if (track->last_stack.len && !thread->native.len) {
                 struct thread *completed = ARENA_NEW(arena, struct thread);
                 *completed = *thread;
-                completed->native = track->spin_stack;
+                completed->native = track->last_stack;
                 node->thread = completed;
             }
             wait_classify(history, snapshot, node);

@@ -5,15 +5,16 @@ static SCHEMA(gauge, SCALAR(gauge, key), SCALAR(gauge, value), SCALAR(gauge, cha
 static SCHEMA(thread_track, SCALAR(thread_track, tid), SCALAR(thread_track, sampled),
               SCALAR(thread_track, cpu), SCALAR(thread_track, sleeps), SCALAR(thread_track, busy),
               SCALAR(thread_track, ran), SCALAR(thread_track, blocked),
-              SCALAR(thread_track, followed), SCALAR(thread_track, stepped),
+              SCALAR(thread_track, runnable), SCALAR(thread_track, stepped),
               SCALAR(thread_track, transferred), SCALAR(thread_track, place),
               SCALAR(thread_track, call), SCALAR(thread_track, since), SCALAR(thread_track, moved),
-              RECORDS(thread_track, spin_stack, frame), SCALAR(thread_track, spin_seen),
-              SCALAR(thread_track, region), SCALAR(thread_track, region_since),
-              SCALAR(thread_track, rounds), SCALAR(thread_track, wandered),
-              SCALAR(thread_track, remote), SCALAR(thread_track, failed_connects),
-              SCALAR(thread_track, variables), SCALAR(thread_track, variables_since),
-              RECORDS(thread_track, counters, gauge));
+              RECORDS(thread_track, last_stack, frame), SCALAR(thread_track, last_stack_seen),
+              SCALAR(thread_track, spins), SCALAR(thread_track, region),
+              SCALAR(thread_track, region_since), SCALARS(thread_track, pauses),
+              SCALAR(thread_track, deadline), SCALAR(thread_track, rounds),
+              SCALAR(thread_track, wandered), SCALAR(thread_track, remote),
+              SCALAR(thread_track, failed_connects), SCALAR(thread_track, variables),
+              SCALAR(thread_track, variables_since), RECORDS(thread_track, counters, gauge));
 
 static SCHEMA(process_track, SCALAR(process_track, pid), SCALAR(process_track, parent),
               SCALAR(process_track, started), SCALAR(process_track, born),
@@ -31,9 +32,9 @@ static SCHEMA(process_track, SCALAR(process_track, pid), SCALAR(process_track, p
               SCALAR(process_track, step_time), SCALAR(process_track, steps),
               SCALAR(process_track, counted), RECORD(process_track, last_place, place),
               SCALAR(process_track, last_seen), RECORD(process_track, uncaught, exception),
-              SCALAR(process_track, raised), SCALAR(process_track, exited),
-              SCALAR(process_track, status), SCALAR(process_track, oom_killed),
-              SCALAR(process_track, oom_nearby));
+              SCALAR(process_track, raised), SCALAR(process_track, leaving),
+              SCALAR(process_track, exited), SCALAR(process_track, status),
+              SCALAR(process_track, oom_killed), SCALAR(process_track, oom_nearby));
 
 static SCHEMA(opinion, ENUM(opinion, state, state_names), SCALAR(opinion, time),
               SCALAR(opinion, began), RECORD(opinion, finding, finding));

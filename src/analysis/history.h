@@ -25,20 +25,24 @@ struct thread_track {
     /* Over the last interval: */
     double busy;       /* Its share of a processor. */
     bool ran, blocked; /* It had a processor at all; it went to sleep at least once. */
-    bool followed;     /* There was such an interval: this is not its first sample. */
+    int runnable;      /* Samples in a row in which it wanted a processor, with no sleep between. */
     bool stepped;      /* A counter advanced, along with work. */
     bool transferred;  /* What it reads or writes has advanced. */
 
     uint64_t place, call; /* Hashes of where it is in the user's code, and of what it waits on. */
     double since;         /* When the present wait began. */
     double moved;         /* When it was last seen to get further. */
-    /* While it spins in a wait: its last native stack, which not every sample can take. */
-    frame_list spin_stack;
-    double spin_seen;
+    /* Not every sample can take the native stack of a thread that spins, or that sleeps in very
+     * short spells. This is the last that one did. */
+    frame_list last_stack;
+    double last_stack_seen;
+    bool spins;
 
     /* The loop that it has been in since it last made progress: */
     uint64_t region;
     double region_since;
+    LIST(uint64_t) pauses;   /* The places at which it has paused there. */
+    double deadline;         /* Of the last of those pauses, where that is known. */
     int rounds;              /* Times that it was seen to have gone round. */
     bool wandered;           /* It was seen at more than one instruction. */
     const char *remote;      /* The last server that it waited for there. */
@@ -79,7 +83,8 @@ struct process_track {
     struct place last_place;
     double last_seen; /* At that place. */
     struct exception uncaught;
-    double raised; /* When that was first seen. */
+    double raised;  /* When that was first seen. */
+    double leaving; /* When it was first seen in its shutdown. */
     double exited;
     int status;
     bool oom_killed; /* The OOM killer struck in the job's cgroup at that time... */

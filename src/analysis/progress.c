@@ -4,14 +4,19 @@
 #include "base/hash.h"
 #include "base/text.h"
 
+#include <math.h>
+
 /* Work that is enough to make a counter a step. A poll costs far less. */
 static const double STEP_SHARE = 0.03;
 
-/* For how many seconds a spinning thread is taken to be where it was last seen. */
-static const double SPIN_MEMORY = 12;
+/* For how many seconds a restless thread is taken to be where it was last seen. */
+static const double STACK_MEMORY = 12;
+
+enum { MAX_PAUSES = 8 };
 
 /* One thread in one snapshot, with all that is known about it. */
 struct sighting {
+    struct arena *arena;
     const struct history *history;
     const struct snapshot *snapshot;
     const struct process *process;
@@ -108,21 +113,24 @@ static bool transferred(const struct sighting *s) {
             s->reading.whole & DOING(ACT_WORKER));
 }
 
-static void update_spinning(const struct sighting *s, bool same_place) {
+static void update_last_stack(const struct sighting *s, bool same_place) {
     const unsigned waits = PEER_OPERATIONS | DOING(ACT_TRANSPORT) | DOING(ACT_DEVICE) |
-                           DOING(ACT_BACKGROUND) | DOING(ACT_RENDEZVOUS);
+                           DOING(ACT_BACKGROUND) | DOING(ACT_RENDEZVOUS) | DOING(ACT_FAREWELL);
     const struct thread *thread = s->thread;
     struct thread_track *track = s->track;
     bool runs = thread->state == 'R' || track->busy >= BUSY_SHARE;
-    if (thread->native.len && runs && s->reading.native & waits &&
+    bool restless = thread->tid == s->process->pid && track->blocked;
+    if (thread->native.len && (runs || restless) && s->reading.native & waits &&
         !(s->reading.native & DOING(ACT_COPY))) {
-        track->spin_stack = thread->native;
-        track->spin_seen = s->history->now;
+        track->last_stack = thread->native;
+        track->last_stack_seen = s->history->now;
+        track->spins = runs;
     } else if (thread->native.len || !same_place ||
-               s->history->now > track->spin_seen + SPIN_MEMORY) {
-        track->spin_stack = (frame_list){0};
+               s->history->now > track->last_stack_seen + STACK_MEMORY) {
+        track->last_stack = (frame_list){0};
+        track->spins = false;
     } else {
-        catalog_label(&track->spin_stack);
+        catalog_label(&track->last_stack);
     }
 }
 
@@ -131,7 +139,7 @@ static void note_step(const struct sighting *s, const struct counter *counter, i
     if (s->thread->tid != owner->pid && s->thread->tid != owner->driver)
         return;
     double now = s->history->now;
-    if (counter && change > 0 && !text_starts(counter->name, "<for")) {
+    if (counter && change > 0 && !text_starts(counter->name, "<")) {
         /* Inner counters of the step come and go; the best name seen so far stays. */
         int likeness = catalog_mentions(WORDS_STEP, counter->name),
             held = catalog_mentions(WORDS_STEP, owner->step_name);
@@ -161,18 +169,32 @@ static void show_step(const struct sighting *s) {
                 owner->step = counter->value;
 }
 
-/* Whether having woken and being at a pause again means that it has gone round a loop for nothing.
- */
-static bool went_round(const struct sighting *s) {
-    const struct call *call = &s->thread->call;
+/* Whether the thread is at a pause that would, if it came again, show a loop that only waits. */
+static bool may_be_polling(const struct sighting *s) {
     const struct frame *looping = s->reading.looping, *top = s->thread->python.at;
-    if (!s->track->ran || !(sleeps(s) || call->timed))
-        return false;
     if (looping && looping->loop.open_ended)
-        return true;
+        return sleeps(s) || s->thread->call.timed;
     /* The user's own sleep, in a loop that ends by itself or in none, is only a pause. A library's
      * has no source to say so. */
     return sleeps(s) && !(s->thread->python.len && top->user && top->text);
+}
+
+/* Counts a round each time that the thread has woken, and is back at an earlier pause. */
+static void note_pause(const struct sighting *s) {
+    struct thread_track *track = s->track;
+    const struct call *call = &s->thread->call;
+    if (!may_be_polling(s))
+        return;
+    /* A signal wakes a long sleep, which then goes on to the same deadline. */
+    double deadline = call->left > 1 ? s->history->now + call->left : 0;
+    bool resumed = deadline && fabs(deadline - track->deadline) < 0.5, known = false;
+    track->deadline = deadline;
+    FOR_EACH (place, track->pauses)
+        known |= *place == track->place;
+    if (known)
+        track->rounds += track->ran && !resumed;
+    else if (track->pauses.len < MAX_PAUSES)
+        *LIST_PUSH(s->arena, track->pauses) = track->place;
 }
 
 static void note_remote(const struct sighting *s) {
@@ -189,6 +211,8 @@ static void enter_region(const struct sighting *s, uint64_t region, double since
     track->region = region;
     track->region_since = since;
     track->rounds = 0;
+    track->pauses.len = 0;
+    note_pause(s);
     track->wandered = false;
     track->remote = NULL;
     track->failed_connects = s->snapshot->failed_connects;
@@ -208,7 +232,7 @@ static void first_sight(const struct sighting *s) {
         track->ran = track->blocked = true;
         track->busy = s->thread->cpu / MAX(s->history->interval, 0.2);
     }
-    update_spinning(s, false);
+    update_last_stack(s, false);
 }
 
 static void follow(const struct sighting *s, bool advanced) {
@@ -220,16 +244,16 @@ static void follow(const struct sighting *s, bool advanced) {
              awaited = deep && call->kind > CALL_NONE ? hash_call(s) : track->call;
     bool same_place = place == track->place || !track->place;
     /* A call without a time-out returns only when it has what it asked for. */
-    bool returned = track->blocked && call->kind > CALL_NONE && !call->timed && !sleeps(s) &&
-                    !track->spin_stack.len;
+    bool returned =
+        track->blocked && call->kind > CALL_NONE && !call->timed && !sleeps(s) && !track->spins;
     bool new_wait = track->ran && (!same_place || awaited != track->call || returned);
     track->place = place;
     track->call = awaited;
-    update_spinning(s, same_place);
+    update_last_stack(s, same_place);
 
     uint64_t region = hash_region(s);
     bool in_open_loop = s->reading.looping && s->reading.looping->loop.open_ended;
-    bool busy = track->busy >= BUSY_SHARE && !track->spin_stack.len;
+    bool busy = track->busy >= BUSY_SHARE && !track->spins;
     if (advanced || (region != track->region && track->region) ||
         (busy && track->variables_since == now)) {
         enter_region(s, region, now);
@@ -237,7 +261,7 @@ static void follow(const struct sighting *s, bool advanced) {
     } else {
         track->region = region;
         track->wandered |= !same_place;
-        track->rounds += deep && (same_place || in_open_loop) && went_round(s);
+        note_pause(s);
         if (new_wait && !progress_cycling(track) && !(busy && in_open_loop))
             track->moved = now;
     }
@@ -253,8 +277,8 @@ void progress_update(struct arena *arena, const struct history *history,
     bool known = track != NULL;
     if (!known)
         track = LIST_PUSH(arena, owner->threads);
-    const struct sighting s = {history, snapshot, process, thread, stack_read(thread),
-                               owner,   track};
+    const struct sighting s = {arena, history, snapshot, process, thread, stack_read(thread),
+                               owner, track};
     if (known) {
         track->ran = thread->cpu > track->cpu + 1e-6 ||
                      (thread->sleeps && track->sleeps && thread->sleeps != track->sleeps);
@@ -265,7 +289,7 @@ void progress_update(struct arena *arena, const struct history *history,
         first_sight(&s);
     }
     track->tid = thread->tid;
-    track->followed = known;
+    track->runnable = thread->state != 'R' ? 0 : track->blocked ? 1 : track->runnable + 1;
     track->cpu = thread->cpu;
     track->sleeps = thread->sleeps;
     track->sampled = history->now;
@@ -276,7 +300,7 @@ void progress_update(struct arena *arena, const struct history *history,
     if (changed)
         track->variables_since = history->now;
     track->transferred = known && transferred(&s);
-    bool worked = (track->busy >= STEP_SHARE && !track->spin_stack.len) ||
+    bool worked = (track->busy >= STEP_SHARE && !track->spins) ||
                   owner->busy - track->busy >= BUSY_SHARE || track->transferred ||
                   owner->traffic > 0;
     int64_t change = 0;

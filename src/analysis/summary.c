@@ -53,12 +53,16 @@ static void add_rows(const struct scene *scene, struct verdict *verdict, bool cu
     FOR_EACH (track, scene->history->processes) {
         bool named =
             verdict->findings.len && int_list_has(&verdict->findings.at[0].pids, track->pid);
-        if (culprits && (named || at_fault(verdict, track)) && (track->exited || track->raised))
+        if (culprits && (named || at_fault(verdict, track)) &&
+            (track->exited || track->raised ||
+             (track->leaving && verdict->findings.at[0].cause == CAUSE_RANK_CRASHED)))
             add_row(scene, verdict, track, verdict->findings.at[0].where,
-                    track->exited ? say_exit(scene, track->status) : "raised here");
+                    track->exited ? say_exit(scene, track->status)
+                                  : "raised here, and has not exited");
     }
     FOR_EACH (chain, scene->chains)
         if (at_fault(verdict, chain->start->owner) == culprits &&
+            !(culprits && verdict->findings.at[0].cause == CAUSE_RANK_CRASHED) &&
             (verdict->state != STATE_FAILED || scene->ranked))
             add_chain(scene, verdict, chain);
 }

@@ -102,9 +102,15 @@ static void merge_claims(struct arena *arena, const struct process *process,
 static void update_role(const struct history *history, const struct process *process,
                         struct process_track *track) {
     const struct thread *main_thread = process->threads.at;
-    if (!process->threads.len || !thread_frames(main_thread)->len)
+    if (!process->threads.len)
         return;
     struct reading reading = stack_read(main_thread);
+    if (process->finalizing || reading.exits)
+        track->leaving = track->leaving ? track->leaving : history->now;
+    else if (main_thread->python.len)
+        track->leaving = 0;
+    if (!thread_frames(main_thread)->len)
+        return;
     track->launcher = reading.whole & DOING(ACT_LAUNCHER);
     track->worker = reading.whole & (DOING(ACT_WORKER) | DOING(ACT_BACKGROUND));
     if (reading.user) {

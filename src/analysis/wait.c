@@ -101,7 +101,7 @@ static enum wait_kind classify_peer_wait(struct node *node) {
     node->operation = reading->operation ? reading->operation->row->label : NULL;
     node->point_to_point =
         reading->operation && reading->operation->row->activity != ACT_COLLECTIVE;
-    if (reading->inner & DOING(ACT_RENDEZVOUS))
+    if (activities & DOING(ACT_RENDEZVOUS))
         return WAIT_RENDEZVOUS;
     if (reading->inner & DOING(ACT_BARRIER) && node->thread->call.process_shared &&
         node->owner->ranked) {
@@ -110,15 +110,12 @@ static enum wait_kind classify_peer_wait(struct node *node) {
     }
     if (activities & (PEER_OPERATIONS | DOING(ACT_TRANSPORT)))
         return WAIT_PEERS;
-    if (reading->native & DOING(ACT_RENDEZVOUS)) {
-        node->operation = "the store";
-        return node->owner->in_group ? WAIT_PEERS : WAIT_RENDEZVOUS;
-    }
+
     return activities & (DOING(ACT_DEVICE) | DOING(ACT_BACKWARD)) ? WAIT_DEVICE : WAIT_OTHER;
 }
 
 static enum wait_kind classify_running(const struct history *history, struct node *node) {
-    if (node->track->spin_stack.len) {
+    if (node->track->spins) {
         enum wait_kind kind =
             node->reading.native & DOING(ACT_BACKGROUND) ? WAIT_IDLE : classify_peer_wait(node);
         node->spins = true;
@@ -127,8 +124,10 @@ static enum wait_kind classify_running(const struct history *history, struct nod
     if (is_busy_loop(history, node))
         return WAIT_BUSY_LOOP;
     /* On an overloaded machine a thread can want a processor all the time and hardly get one. */
-    bool starved = !node->track->blocked && node->track->followed;
-    return node->track->busy >= BUSY_SHARE || starved ? WAIT_NOTHING : WAIT_WAKING;
+    bool starved = node->track->runnable > 1;
+    if (node->track->busy >= BUSY_SHARE || starved)
+        return WAIT_NOTHING;
+    return node->track->last_stack.len ? classify_peer_wait(node) : WAIT_WAKING;
 }
 
 static bool holds_inode(const struct process *process, uint64_t inode) {

@@ -11,7 +11,7 @@ struct exits;
 
 struct exits *exits_open(void);
 /* Accepts a pointer to NULL. */
-void exits_close(struct exits **exits);
+void exits_close(struct exits **pointer);
 /* For a process that we reaped ourselves. */
 void exits_reaped(struct exits *exits, int pid, int status);
 /* Follows the snapshot's processes from now on, and gives it the exits since the last call. */

@@ -30,6 +30,14 @@ static bool tells_time(const struct py_variable *variable, double value) {
                                                  catalog_mentions(WORDS_NOT_STEP, variable->name)));
 }
 
+/* A length or a float that a `while` tests, as in `while len(buffer) < size`, counts its rounds. */
+static bool is_tested(const struct frame *frame, const struct py_variable *variable) {
+    enum py_kind kind = variable->value.kind;
+    return (kind == PY_FLOAT || kind == PY_SEQUENCE || kind == PY_DICT || kind == PY_BYTES) &&
+           text_starts(frame->loop.header, "while") &&
+           text_has(frame->loop.header, variable->name) && frame->counters.len < 2 * MAX_COUNTERS;
+}
+
 static void read_variables(struct interpreter *in, const struct py_frame *from,
                            struct frame *frame) {
     py_variable_list variables = {0};
@@ -46,6 +54,13 @@ static void read_variables(struct interpreter *in, const struct py_frame *from,
               catalog_mentions(WORDS_STEP, variable->name)))) {
             *LIST_PUSH(in->arena, frame->counters) = (struct counter){
                 text_clean_name(in->arena, variable->name), value->integer, variable->shared};
+        } else if (is_tested(frame, variable)) {
+            int64_t measure = value->integer;
+            if (value->kind == PY_FLOAT)
+                measure = (int64_t)hash_bytes(0, &value->real, sizeof value->real);
+            *LIST_PUSH(in->arena, frame->counters) = (struct counter){
+                arena_printf(in->arena, "<tested>.%s", text_clean_name(in->arena, variable->name)),
+                measure, variable->shared};
         } else if (value->kind == PY_FLOAT) {
             frame->state = hash_bytes(frame->state, &value->real, sizeof value->real);
         } else {
@@ -262,13 +277,20 @@ static void read_frameworks(struct interpreter *in) {
                            ? claims_number(world.integer)
                            : 0);
     }
-    if (module_value(in, torch_groups, "_pg_group_ranks", PY_DICT, &value) && value.integer > 0)
-        process->in_group = true;
+
     if (module_value(in, "multiprocessing.process", "_current_process._identity.0", PY_INT,
                      &value) &&
         value.integer > 0)
         claims_add(in->arena, &process->claims, RANK_FROM_BIRTH_ORDER,
                    claims_number(value.integer - 1), 0);
+    py_item_list groups = {0};
+    if (module_value(in, torch_groups, "_pg_group_ranks", PY_DICT, &value) &&
+        py_items(in->reader, &value, 1, &groups) == 0 && groups.len) {
+        process->in_group = true;
+        FOR_EACH (claim, process->claims) /* The first group is everyone. */
+            claim->world =
+                claim->world ? claim->world : MAX(claims_number(groups.at[0].value.integer), 0);
+    }
 }
 
 void interpreter_read_process(struct interpreter *in) {

@@ -125,7 +125,11 @@ static void read_python(struct member *member, struct arena *arena, struct sourc
     int error = py_begin(member->python, &state);
     if (error == -ESTALE)
         member->program = 0;
-    if (!error) {
+    /* A library's exit handler, such as MPI's, runs after the interpreter has gone. */
+    bool runs = !error && state.threads.len;
+    process->finalizing = member->python_ran && !runs && error != -ESTALE;
+    member->python_ran |= runs;
+    if (runs) {
         struct interpreter interpreter = {arena,   member->python,    sources,
                                           process, member->directory, depth > DEPTH_STEPS};
         process->finalizing = state.finalizing;

@@ -32,6 +32,7 @@ struct member {
     struct py_reader *python;
     struct py_identity interpreter;
     int python_error;
+    bool python_ran;     /* It has been seen to have a thread. */
     bool python_settled; /* Trying to open it again would give the same. */
 
     struct arena seating;

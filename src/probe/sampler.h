@@ -13,7 +13,7 @@ struct sampler;
  * output files are read from a little before now. */
 struct sampler *sampler_open(const int_list *roots, const int_list *reapers, bool fresh);
 /* Accepts a pointer to NULL. */
-void sampler_close(struct sampler **sampler);
+void sampler_close(struct sampler **pointer);
 
 /* Names the wrapper's processes, which are no part of the job, and the relays among them. */
 void sampler_set_own(struct sampler *sampler, const int_list *own, const int_list *relays);

@@ -24,7 +24,7 @@ enum { SURVEY_READING_FILES = -1 };
 /* `reapers` adopt the job's orphans. With `fresh`, output from before now is read too. */
 struct survey *survey_open(const int_list *roots, const int_list *reapers, bool fresh);
 /* Accepts a pointer to NULL. */
-void survey_close(struct survey **survey);
+void survey_close(struct survey **pointer);
 /* Fills all but the exits and incidents, allocating from `output->arena`. */
 void survey_take(struct survey *survey, const struct survey_request *request,
                  struct survey_progress *progress, struct scan_output *output,

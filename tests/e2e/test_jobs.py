@@ -9,6 +9,7 @@ Recordings hold line numbers, so record a job again after an edit that moves its
 
 import os
 import shutil
+import subprocess
 import time
 from pathlib import Path
 
@@ -16,7 +17,7 @@ import pytest
 from harness import STALL_TIMEOUT, run_unstall, stall_option, verdict_of, wait_until
 from harness_cgroup import memory_cgroup, memory_cgroup_parent
 from harness_jobs import JOBS, essence
-from paths import ROOT
+from paths import ENVS, ROOT
 
 DEFAULT_PATIENCE = 45
 ALARMS = ("stuck", "failed")
@@ -114,6 +115,15 @@ def record(watched, file):
     assert file.exists(), answer.stderr
 
 
+def make_portable(recording, sandbox, copy):
+    """Copy a recording, without the paths of the machine that made it."""
+    text = subprocess.run(["zstd", "-dc", recording], capture_output=True, check=True).stdout
+    for path, neutral in (sandbox.folder, "/job"), (ENVS, "/envs"), (ROOT, "/unstall"):
+        text = text.replace(bytes(path), neutral.encode())
+    subprocess.run(["zstd", "-qf19", "-o", copy], input=text, check=True)
+    copy.chmod(0o644)
+
+
 def follow_faulty(job, watched, recording):
     alarms = {*ALARMS, *job.states}
     wait_until(
@@ -150,7 +160,7 @@ def test_run(job, sandbox):
     assert_replay_agrees(watched)
     if folder := os.environ.get("UNSTALL_RECORD"):
         Path(folder).mkdir(parents=True, exist_ok=True)
-        shutil.copy(recording, folder)
+        make_portable(recording, sandbox, Path(folder) / recording.name)
 
 
 @with_jobs(jobs_for_why())

@@ -236,7 +236,8 @@ bool rule_collective_mismatch(const struct scene *scene, struct diagnosis *ret) 
     /* A device can hide a long kernel, and shared memory a long transfer: being all at one place,
      * or all on the device, then shows nothing. */
     enum likeness likeness = tell_apart(&waiters);
-    if (!named || leaving || (!certain && likeness == LIKENESSES && !point_to_point))
+    bool conclusive = certain && scene->history->world;
+    if (!named || leaving || (!conclusive && likeness == LIKENESSES && !point_to_point))
         return false;
 
     bool everyone = waiters.len == scene->chains.len;

@@ -30,7 +30,8 @@ static struct aftermath survey_others(const struct scene *scene, const failure_l
     FOR_EACH (chain, scene->chains) {
         bool blocked = first->ending == ENDING_FAULT ? !chain_excused(chain)
                                                      : needs_rank(chain, first->process->rank);
-        if (!scene->ranked || chain->start->owner->raised || !blocked)
+        if (!scene->ranked || chain->start->owner->raised ||
+            chain->start->owner == first->process || !blocked)
             continue;
         after.waiting++;
         after.certain &= chain->end->kind == WAIT_PEERS && !chain->end->spins;
@@ -63,7 +64,8 @@ static const char *choose_crash_fix(const struct scene *scene, const struct fail
                    failure->process->pid);
     if (signal && !frame)
         return say(scene,
-                   "run with PYTHONFAULTHANDLER=1 or `ulimit -c unlimited` to see where %s dies.",
+                   "run with `ulimit -c unlimited` (in Python, PYTHONFAULTHANDLER=1) to see where "
+                   "%s dies.",
                    who);
     if (frame)
         return say(scene, "mend the error at %s%s.", say_frame(scene, frame),
@@ -84,7 +86,9 @@ static void explain_crash(const struct scene *scene, const struct failure *failu
         frame = frames_innermost_user(&incident->frames);
     diagnosis->finding.where = place_of(frame);
     diagnosis->finding.confidence =
-        process->status < 0 && !process->raised ? CONFIDENCE_MEDIUM : CONFIDENCE_HIGH;
+        process->status < 0 && !process->raised && !(incident && incident->rank == process->rank)
+            ? CONFIDENCE_MEDIUM
+            : CONFIDENCE_HIGH;
     bool raised = process->raised || (incident && incident->frames.len && !failure_signal(process));
     name_cause(diagnosis, CAUSE_RANK_CRASHED,
                say(scene, "%s %s", who,

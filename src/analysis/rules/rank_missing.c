@@ -31,12 +31,16 @@ bool rule_rank_missing(const struct scene *scene, struct diagnosis *ret) {
         certain &= gone || (chain->end->kind == WAIT_PEERS && !chain->end->spins);
         ret->age = MIN(ret->age, scene_quiet(scene, chain));
     }
-    for (int rank = 0;
-         !leaver && !scene->peers_unseen && rank < MIN(scene->history->world, MOST_MISSING); rank++)
+    if (!victim)
+        return false;
+    /* Where the size of the job is not known, only a gap in the numbers shows. */
+    int world = scene->history->world, lowest = world ? 0 : scene->chains.at[0].start->owner->rank;
+    int limit = world ? world : scene->chains.at[scene->chains.len - 1].start->owner->rank;
+    for (int rank = lowest;
+         !leaver && !scene->peers_unseen && rank < MIN(limit, lowest + MOST_MISSING); rank++)
         if (!was_seen(scene->history, rank))
             int_list_add(scene->arena, &ret->finding.ranks, rank);
-    if (!victim || !ret->finding.ranks.len ||
-        (victim->end->kind == WAIT_DEVICE && ret->age < scene->patience))
+    if (!ret->finding.ranks.len || (victim->end->kind == WAIT_DEVICE && ret->age < scene->patience))
         return false;
 
     const char *who = ranks_text(scene->arena, &ret->finding.ranks),
@@ -56,8 +60,7 @@ bool rule_rank_missing(const struct scene *scene, struct diagnosis *ret) {
                 line);
     } else {
         name_cause(ret, CAUSE_RANK_EXITED,
-                   say(scene, "%s of %d %s gone", who, scene->history->world,
-                       ret->finding.ranks.len > 1 ? "are" : "is"));
+                   say(scene, "%s %s gone", who, ret->finding.ranks.len > 1 ? "are" : "is"));
         add_evidence(scene, ret,
                      "No such process is left here, and the others have no connection to another "
                      "host. How it ended was not seen.");

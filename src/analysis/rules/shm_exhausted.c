@@ -11,7 +11,10 @@ bool shm_is_full(const struct scene *scene) {
 void explain_shm(const struct scene *scene, struct diagnosis *diagnosis) {
     const struct memory *memory = &scene->history->memory;
     name_cause(diagnosis, CAUSE_SHM_EXHAUSTED, "shared memory (/dev/shm) has run out");
-    if (memory->shm_size)
+    if (memory->shm_size && !shm_is_full(scene))
+        add_evidence(scene, diagnosis, "/dev/shm holds only %s in all.",
+                     text_size(scene->arena, (double)memory->shm_size));
+    else if (memory->shm_size)
         add_evidence(scene, diagnosis, "/dev/shm holds %s in all, of which %s is free now.",
                      text_size(scene->arena, (double)memory->shm_size),
                      text_size(scene->arena, (double)memory->shm_free));
