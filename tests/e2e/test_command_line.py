@@ -1,0 +1,120 @@
+"""Help, the version, misuse and `explain`: all that needs no job."""
+
+import re
+import subprocess
+
+import pytest
+from harness import run_unstall
+from harness_programs import assert_fits_a_terminal
+from paths import ROOT, UNSTALL
+
+OPTIONS = {
+    "run": ["--run-dir", "--stall-timeout", "--no-capture"],
+    "why": ["--json", "--save", "--from", "--last", "--stall-timeout"],
+    "stacks": ["--native", "--all", "--json", "--from"],
+    "explain": [],
+}
+CAUSES = """collective-mismatch rank-exited rank-crashed rank-stopped out-of-memory input-stall
+    lock-wait storage-stall remote-wait waiting-for-input output-blocked endless-loop shm-exhausted
+    shutdown-hang straggler unknown""".split()
+
+
+def test_help_lists_the_commands():
+    answer = run_unstall("--help")
+    assert (answer.returncode, answer.stderr) == (0, "")
+    assert re.findall(r"^  (\w+) ", answer.stdout, re.MULTILINE) == list(OPTIONS)
+    assert_fits_a_terminal(answer.stdout)
+    bare = run_unstall()
+    assert (bare.returncode, bare.stdout, bare.stderr) == (2, "", answer.stdout)
+
+
+@pytest.mark.parametrize("command", OPTIONS)
+def test_each_command_has_help(command):
+    answer = run_unstall(command, "--help")
+    assert (answer.returncode, answer.stderr) == (0, "")
+    assert answer.stdout.startswith(f"Usage: unstall {command} ")
+    assert re.findall(r"^  (--[\w-]+)", answer.stdout, re.MULTILINE) == OPTIONS[command]
+    assert_fits_a_terminal(answer.stdout)
+    assert run_unstall(command, "-h").stdout == answer.stdout
+    assert run_unstall("help", command).stdout == answer.stdout
+
+
+def test_version():
+    version = re.search(r"project\(unstall VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())[1]
+    answer = run_unstall("--version")
+    assert (answer.returncode, answer.stdout) == (0, f"unstall {version}\n")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        ("stack", 2, "did you mean stacks?"),
+        ("torchrun train.py", 2, "unstall run -- COMMAND"),
+        ("why --jsno", 2, "why has no option --jsno; did you mean --json?"),
+        ("why --frobnicate", 2, "see `unstall why --help`"),
+        ("why -x", 2, "why has no option -x"),
+        ("why 1 -xy", 2, "why has no option -x"),
+        ("why --json=yes", 2, "--json takes no value"),
+        ("why --s 5", 2, "--s could be --save or --stall-timeout"),
+        ("why --save", 2, "--save needs a value"),
+        ("why --stall-timeout soon", 2, 'takes a duration such as 90, 90s, 5m or 1h30m, not "soon'),
+        ("why --last 1", 2, "give only one of"),
+        ("why --last --from x", 2, "give only one of"),
+        ("why train", 2, '"train" is not a process id'),
+        ("why 0", 2, '"0" is not a process id'),
+        ("why 99999999999", 2, "is not a process id"),
+        ("why /", 2, "use --from"),
+        ("stacks --nativ3", 2, "did you mean --native?"),
+        ("stacks --from x 1", 2, "either --from or process ids"),
+        ("explain lock-wait unknown", 2, "takes one cause"),
+        ("explain lock-wiat", 2, "did you mean lock-wait?"),
+        ("explain mismatch", 2, "did you mean collective-mismatch?"),
+        ("explain gremlins", 2, "`unstall explain` lists them"),
+        ("explain \033[2J", 2, r'"\x1b[2J"'),
+        ("run", 125, "run needs a command"),
+        ("run --", 125, "run needs a command"),
+        ("run --rundir x true", 125, "did you mean --run-dir?"),
+        ("run --stall-timeout 0 true", 125, "takes a duration"),
+        ("run --stall-timeout -5 true", 125, "takes a duration"),
+        ("run --stall-timeout 5m3 true", 125, "takes a duration"),
+        ("run --run-dir /dev/null true", 125, "cannot use /dev/null as the run directory"),
+    ],
+)
+def test_misuse_gets_one_clear_line(arguments, status, message):
+    answer = run_unstall(*arguments.split())
+    assert (answer.returncode, answer.stdout) == (status, "")
+    assert re.fullmatch(r"unstall: .*\n", answer.stderr)
+    assert message in answer.stderr
+
+
+@pytest.mark.parametrize("duration", ["90", "1.5s", "5m", "1h30m"])
+def test_options_after_the_command_are_the_jobs(tmp_path, duration):
+    options = ["--run-dir", tmp_path, "--stall-timeout", duration]
+    answer = run_unstall("run", *options, "printf", "%s", "--help")
+    assert (answer.returncode, answer.stdout, answer.stderr) == (0, "--help", "")
+
+
+@pytest.mark.parametrize("arguments", ["explain", "--version", "--help", "why --help"])
+def test_output_that_cannot_be_written_is_an_error(arguments):
+    with open("/dev/full", "w") as full:
+        command = [UNSTALL, *arguments.split()]
+        answer = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert answer.returncode == 2
+    assert "No space left on device" in answer.stderr
+
+
+def test_explain_lists_the_causes():
+    answer = run_unstall("explain")
+    assert answer.returncode == 0
+    assert re.findall(r"^(\S+)  +\S", answer.stdout, re.MULTILINE) == CAUSES
+    assert_fits_a_terminal(answer.stdout)
+
+
+@pytest.mark.parametrize("cause", CAUSES)
+def test_explain_has_a_page(cause):
+    answer = run_unstall("explain", cause)
+    assert (answer.returncode, answer.stderr) == (0, "")
+    heading, *paragraphs = answer.stdout.split("\n\n")
+    assert re.fullmatch(rf"{cause}: \S.*", heading)
+    assert len(paragraphs) >= 2
+    assert_fits_a_terminal(answer.stdout)
