@@ -4,8 +4,6 @@
 #include "base/hash.h"
 #include "base/text.h"
 
-#include <math.h>
-
 /* Work that is enough to make a counter a step. A poll costs far less. */
 static const double STEP_SHARE = 0.03;
 
@@ -186,9 +184,8 @@ static void note_pause(const struct sighting *s) {
     if (!may_be_polling(s))
         return;
     /* A signal wakes a long sleep, which then goes on to the same deadline. */
-    double deadline = call->left > 1 ? s->history->now + call->left : 0;
-    bool resumed = deadline && fabs(deadline - track->deadline) < 0.5, known = false;
-    track->deadline = deadline;
+    bool resumed = call->deadline && call->deadline == track->deadline, known = false;
+    track->deadline = call->deadline;
     FOR_EACH (place, track->pauses)
         known |= *place == track->place;
     if (known)
@@ -307,7 +304,7 @@ void progress_update(struct arena *arena, const struct history *history,
     const struct counter *counter =
         counters_update(arena, process, thread, &s.reading, worked, changed, track, &change);
     /* A native program's counters have no names, but its frames' contents show them. */
-    track->stepped = counter || (changed && !thread->python.len);
+    track->stepped = counter || (changed && !thread->python.len && s.reading.user);
     if (track->stepped)
         note_step(&s, counter, change);
     show_step(&s);

@@ -96,11 +96,16 @@ static const char *describe_health(const struct scene *scene, const struct verdi
     return verdict->settled ? "the job advances" : "too early to tell";
 }
 
+/* Whose step to show: the culprit's, unless it is gone and was last read a while before. */
+static int step_worth(const struct verdict *verdict, const struct process_track *process) {
+    return process->exited || process->leaving ? 0 : 1 + at_fault(verdict, process);
+}
+
 void summary_fill(const struct scene *scene, struct verdict *verdict) {
     const struct process_track *shown = NULL;
     FOR_EACH (track, scene->history->processes)
         if (track->principal && track->step_name &&
-            (!shown || (at_fault(verdict, track) && !at_fault(verdict, shown))))
+            (!shown || step_worth(verdict, track) > step_worth(verdict, shown)))
             shown = track;
     /* A nameless counter shows progress well enough, but is not to be called the step. */
     if (shown && catalog_mentions(WORDS_STEP, shown->step_name)) {

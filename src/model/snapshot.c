@@ -32,8 +32,9 @@ SCHEMA(frame, SCALAR(frame, function), SCALAR(frame, file), SCALAR(frame, line),
        SCALAR(frame, in_branch), SCALARS(frame, holds), RECORD(frame, target, target));
 
 static SCHEMA(call, ENUM(call, kind, call_names), SCALAR(call, name), SCALAR(call, timed),
-              SCALAR(call, left), SCALAR(call, process_shared), SCALAR(call, child),
-              SCALAR(call, path), SCALARS(call, reading), SCALARS(call, writing));
+              SCALAR(call, deadline), SCALAR(call, left), SCALAR(call, process_shared),
+              SCALAR(call, child), SCALAR(call, path), SCALARS(call, reading),
+              SCALARS(call, writing));
 
 static SCHEMA(thread, SCALAR(thread, tid), SCALAR(thread, name), SCALAR(thread, state),
               SCALAR(thread, cpu), SCALAR(thread, sleeps), SCALAR(thread, asleep),

@@ -109,9 +109,9 @@ struct call {
     enum call_kind kind;
     const char *name;
     bool timed;
-    double left;         /* Until its deadline; 0 if unknown. */
-    bool process_shared; /* A futex that another process could wake. */
-    int child;           /* The one child that it waits for, or 0 for any. */
+    double deadline, left; /* Of a sleep, on the clock that it uses; 0 if unknown. */
+    bool process_shared;   /* A futex that another process could wake. */
+    int child;             /* The one child that it waits for, or 0 for any. */
     const char *path;
     int_list reading, writing; /* The descriptors that it waits on. */
 };

@@ -50,9 +50,10 @@ static void on_path_at(struct decoder *d) {
 
 static void take_deadline(struct decoder *d, clockid_t clock, uint64_t address) {
     struct timespec deadline;
-    if (memory_read(d->pid, address, &deadline, sizeof deadline) == sizeof deadline)
-        d->call->left =
-            MAX((double)deadline.tv_sec + (double)deadline.tv_nsec / 1e9 - clock_read(clock), 0);
+    if (memory_read(d->pid, address, &deadline, sizeof deadline) != sizeof deadline)
+        return;
+    d->call->deadline = (double)deadline.tv_sec + (double)deadline.tv_nsec / 1e9;
+    d->call->left = MAX(d->call->deadline - clock_read(clock), 0);
 }
 
 static void on_sleep(struct decoder *d) {

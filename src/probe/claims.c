@@ -52,7 +52,10 @@ int claims_differing_number(const string_list *a, const string_list *b) {
     for (size_t i = 1; i < a->len; i++) {
         if (text_equal(a->at[i], b->at[i]))
             continue;
-        if (argument_number(a->at[i]) < 0 || argument_number(b->at[i]) < 0)
+        size_t option =
+            strchr(a->at[i], '=') || strchr(b->at[i], '=') ? strcspn(a->at[i], "=") + 1 : 0;
+        if (argument_number(a->at[i]) < 0 || argument_number(b->at[i]) < 0 ||
+            strncmp(a->at[i], b->at[i], option) != 0)
             return -1;
         differences++;
         /* Where a port or a seed differs too, the option's name decides. */

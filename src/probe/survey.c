@@ -30,7 +30,7 @@ struct survey {
     struct sources sources;
     struct cgroups cgroups;
     struct tails tails;
-    bool fresh;
+    bool fresh, begun;
     struct native_reader *native;
     double native_used;
 };
@@ -82,6 +82,20 @@ static void update_roster(struct survey *survey) {
     survey->members = members;
 }
 
+/* A job may be gone before its first sample, but those who adopt its orphans share its files. */
+static void follow_keepers_output(struct survey *survey, const struct survey_request *request,
+                                  struct survey_progress *progress) {
+    if (survey->begun || request->keep_off_files)
+        return;
+    survey->begun = true;
+    begin_step(progress, SURVEY_READING_FILES, STEP_SECONDS);
+    FOR_EACH (pid, survey->tree.reapers) {
+        struct proc_stat stat;
+        if (proc_stat(*pid, &stat) == 0)
+            tails_add(&survey->tails, *pid, proc_age(stat.started), survey->fresh);
+    }
+}
+
 /* False if the member is gone. */
 static bool read_member(struct survey *survey, struct member *member,
                         const struct survey_request *request, struct survey_progress *progress,
@@ -106,7 +120,7 @@ static bool read_member(struct survey *survey, struct member *member,
         cgroups_add(&survey->cgroups, member->pid);
         begin_step(progress, SURVEY_READING_FILES, STEP_SECONDS);
         if (!request->keep_off_files)
-            tails_add(&survey->tails, process, survey->fresh);
+            tails_add(&survey->tails, process->pid, process->age, survey->fresh);
     }
     return true;
 }
@@ -207,6 +221,7 @@ void survey_take(struct survey *survey, const struct survey_request *request,
     begin_step(progress, 0, STEP_SECONDS);
     tree_refresh(&survey->tree, &own);
     update_roster(survey);
+    follow_keepers_output(survey, request, progress);
     LIST_FILTER(member, survey->members,
                 read_member(survey, member, request, progress, arena, ret));
 

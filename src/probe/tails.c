@@ -15,8 +15,8 @@ struct tail {
     struct scanner scanner;
 };
 
-static void add_stream(struct tails *tails, const struct process *process, int stream, bool fresh) {
-    struct proc_path link = proc_path(process->pid, "fd/%d", stream);
+static void add_stream(struct tails *tails, int pid, double age, int stream, bool fresh) {
+    struct proc_path link = proc_path(pid, "fd/%d", stream);
     struct statx status;
     if (files_stat_cached(link.text, &status) < 0 || !S_ISREG(status.stx_mode))
         return;
@@ -24,7 +24,7 @@ static void add_stream(struct tails *tails, const struct process *process, int s
         if (tail->inode == status.stx_ino)
             return;
     /* A log that is appended to holds an earlier run's errors. */
-    bool stale = (double)status.stx_mtime.tv_sec + 1 < clock_wall() - process->age;
+    bool stale = (double)status.stx_mtime.tv_sec + 1 < clock_wall() - age;
     int fd = tails->files.len < MAX_TAILS
                  ? open(link.text, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
                  : -1;
@@ -33,13 +33,13 @@ static void add_stream(struct tails *tails, const struct process *process, int s
             .inode = status.stx_ino,
             .fd = fd,
             .offset = fresh && !stale ? 0 : (off_t)status.stx_size,
-            .scanner.pid = process->pid,
+            .scanner.pid = pid,
         };
 }
 
-void tails_add(struct tails *tails, const struct process *process, bool fresh) {
-    add_stream(tails, process, STDERR_FILENO, fresh);
-    add_stream(tails, process, STDOUT_FILENO, fresh);
+void tails_add(struct tails *tails, int pid, double age, bool fresh) {
+    add_stream(tails, pid, age, STDERR_FILENO, fresh);
+    add_stream(tails, pid, age, STDOUT_FILENO, fresh);
 }
 
 static void read_tail(struct tail *tail, struct scan_output *output) {

@@ -11,7 +11,7 @@ struct tails {
 
 /* Starts on the files of a process that are new. With `fresh`, a file's last lines from before now
  * are read too. */
-void tails_add(struct tails *tails, const struct process *process, bool fresh);
+void tails_add(struct tails *tails, int pid, double age, bool fresh);
 /* Scans what was appended since the last call, and keeps its end in the output. */
 void tails_read(struct tails *tails, struct scan_output *output);
 void tails_release(struct tails *tails);

@@ -55,7 +55,8 @@ static void put_heading(struct arena *arena, struct buf *out, const struct verdi
         verdict->state != STATE_SLOW)
         buf_printf(&line, " for %s", text_duration(arena, verdict->stalled));
     if (verdict->has_step)
-        buf_printf(&line, " at step %lld", (long long)verdict->step);
+        buf_printf(&line, " %s step %lld", verdict->state == STATE_FAILED ? "after" : "at",
+                   (long long)verdict->step);
     if (verdict->state == STATE_HEALTHY && verdict->step_time > 0)
         buf_printf(&line, " (%.3g s a step)", verdict->step_time);
     buf_printf(&line, ": %s", verdict->summary ? verdict->summary : "");

@@ -1,25 +1,35 @@
-"""Rank 0 enters a collective with the cache's file lock, which rank 1 needs to get there.
+"""Rank 0 enters a barrier with the cache's file lock, which rank 1 needs to get there.
 
-Launch: each-rank 2 env RANK={} WORLD_SIZE=2 python $JOB
+Launch: python $JOB
 Cue: cache locked
 State: stuck
 Cause: lock-wait
 Confidence: high
+Ranks: 0
 """
 
 import fcntl
-import os
+import multiprocessing
 
 import toy
 
-rank = int(os.environ["RANK"])
-group = toy.Group(rank, 2)
-for _ in range(50):
-    group.mean(toy.compute())
-with open("cache.lock", "w") as lock:
-    if rank == 0:
+
+def train(rank, barrier):
+    for _ in range(50):
+        toy.compute()
+        barrier.wait()
+    with open("cache.lock", "w") as lock:
+        if rank == 0:
+            fcntl.lockf(lock, fcntl.LOCK_EX)
+            print("cache locked")
+        barrier.wait()
         fcntl.lockf(lock, fcntl.LOCK_EX)
-        print("cache locked")
-    group.mean(0)
-    fcntl.lockf(lock, fcntl.LOCK_EX)  # blame
-    group.mean(0)
+        barrier.wait()  # blame
+
+
+barrier = multiprocessing.Barrier(2)
+ranks = [multiprocessing.Process(target=train, args=(rank, barrier)) for rank in range(2)]
+for process in ranks:
+    process.start()
+for process in ranks:
+    process.join()

@@ -131,13 +131,15 @@ static int routine(const struct chain *chain) {
 /* Lower is more at fault: the smaller group, then the one outside the routine. */
 static int standing(const waiter_list *waiters, const struct waiter *waiter) {
     int size = 0, usual = 0;
+    bool collective = false;
     FOR_EACH (other, *waiters) {
+        collective |= other->involved && !other->chain->end->point_to_point;
         if (other->involved && other->key == waiter->key) {
             size++;
             usual = MAX(usual, routine(other->chain));
         }
     }
-    return MIN(size, 1 << 16) * 2048 + MIN(usual, 2047);
+    return MIN(size, 1 << 16) * 2048 + (collective ? MIN(usual, 2047) : 0);
 }
 
 static const struct waiter *blame_odd_ones(const struct scene *scene, waiter_list *waiters,

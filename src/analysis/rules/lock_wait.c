@@ -80,9 +80,12 @@ static void explain_holder(const struct scene *scene, const struct chain *chain,
     add_evidence(scene, diagnosis, "%s needs the lock%s, while its holder %s%s.",
                  say_node(scene, waiter), say_at(scene, waiter->reading.user),
                  say_wait(scene, holder), say_at(scene, holder->reading.user));
-    /* The holder waits in a collective for the very rank that waits for its lock. */
-    if (holder->kind == WAIT_PEERS && !holder->spins && !holder->target.ranks.len &&
-        holder->operation && !holder->point_to_point && chain->culprit != chain->start->owner)
+    /* The holder waits for the very rank that waits for its lock. */
+    const int_list *partners = &holder->target.ranks;
+    bool needs_waiter = partners->len ? int_list_has(partners, chain->start->owner->rank)
+                                      : holder->operation && !holder->point_to_point;
+    if (holder->kind == WAIT_PEERS && !holder->spins && needs_waiter &&
+        chain->culprit != chain->start->owner)
         mark_proven(scene, chain, diagnosis);
     diagnosis->finding.fix =
         say(scene, "release the lock before %s.", say_frame(scene, holder->reading.user));
