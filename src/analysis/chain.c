@@ -61,8 +61,13 @@ static const enum weight weights[] = {
 /* A thread that nothing is known to wait for must have a better reason to be blamed. */
 static enum weight discounted(const struct node *node, enum weight weight) {
     bool helper_process = node_is_main(node);
-    if (node->background && !node->in_cycle)
+    if (node->background && !node->in_cycle &&
+        !(node->kind == WAIT_NOTHING && node->track->transferred))
         return NEVER;
+    /* In a program that trains, a server is only there for its metrics. */
+    if (node->kind == WAIT_SERVE && !helper_process &&
+        (node->owner->ranked || node->owner->steps > 2))
+        return BYSTANDER;
     if (node->kind == WAIT_WAKING && !node->reading.own_code && !helper_process)
         return NEVER;
     if (node->kind == WAIT_ITEM || node->kind == WAIT_EVENT || node->kind == WAIT_OTHER)
@@ -151,7 +156,10 @@ struct chain chain_follow(struct arena *arena, const struct history *history,
     chain.path.at = ARENA_ARRAY(arena, const struct node *, chain.path.cap = chain.path.len);
     for (size_t i = best, place = chain.path.len; place-- > 0; i = visits.at[i].from)
         chain.path.at[place] = visits.at[i].node;
-    chain.culprit = principal_of(history, chain.end, start->owner);
+    chain.culprit = principal_of(
+        history, chain.end,
+        start->owner->ranked && chain.end->process->pid == start->process->parent ? chain.end->owner
+                                                                                  : start->owner);
     return chain;
 }
 

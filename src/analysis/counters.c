@@ -74,6 +74,11 @@ static bool counts_steps(const struct counter *counter, const struct loop *loop,
      */
     if (!loop->open_ended)
         return true;
+    bool has_items = text_starts(loop->header, "for ") && !text_has(loop->header, "count(") &&
+                     in_header(loop, counter->name);
+    if (has_items &&
+        (named || (!text_has(loop->header, "range(") && !text_starts(loop->header, "for _ "))))
+        return true;
     if (loop_retries(loop))
         return named && loop->depth > 1 && !in_header(loop, counter->name);
     return named || (in_header(loop, counter->name) && !loop->catches);
@@ -104,6 +109,10 @@ const struct counter *counters_update(struct arena *arena, const struct process 
             if (!change || !track->ran || (best && preference(best) < preference(counter)))
                 continue;
             const struct loop *loop = loop_of(thread, reading, frame, counter);
+            /* Whatever its name, it brings the loop's own condition nearer to its end. */
+            if (text_starts(loop->header, "while") && in_header(loop, counter->name) &&
+                !loop->header_polls)
+                track->variables_since = track->sampled;
             if (counter->shared && !step_likeness(counter->name) &&
                 !in_header(loop, counter->name) && another_thread_sees(process, thread, counter))
                 continue;

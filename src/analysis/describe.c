@@ -45,7 +45,7 @@ const char *say_node(const struct scene *scene, const struct node *node) {
 
 const char *say_frame(const struct scene *scene, const struct frame *frame) {
     struct place place = place_of(frame);
-    return frame ? place_text(scene->arena, &place) : "its current line";
+    return frame ? place_text(scene->arena, &place) : "this point";
 }
 
 const char *say_at(const struct scene *scene, const struct frame *frame) {
@@ -105,7 +105,7 @@ const char *say_wait(const struct scene *scene, const struct node *node) {
     case WAIT_SERVE:
         return node->socket && node->socket->tcp
                    ? say(scene, "serves on port %d", node->socket->local_port)
-                   : "waits for something to do";
+                   : "waits for a request or a signal";
     case WAIT_IDLE:
         return "has nothing to do";
     case WAIT_PEERS:
@@ -117,7 +117,7 @@ const char *say_wait(const struct scene *scene, const struct node *node) {
     case WAIT_CHILD:
         return "waits for a child process";
     case WAIT_THREAD:
-        return node->leaving ? "waits for its threads, to exit" : "waits for a thread";
+        return node->leaving ? "waits for its threads to end" : "waits for a thread";
     case WAIT_ITEM:
         return node->reading.inner & DOING(ACT_LOADER) ? "waits for the next batch"
                                                        : "waits on a queue";

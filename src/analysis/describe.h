@@ -9,7 +9,7 @@ const char *say_time(const struct scene *scene, double seconds);
 const char *say_process(const struct scene *scene, const struct process_track *process);
 /* "rank 2", "thread 4250 of rank 2", "worker 4260 of rank 2". */
 const char *say_node(const struct scene *scene, const struct node *node);
-/* "train.py:9", or "its current line". */
+/* "train.py:9", or "this point". */
 const char *say_frame(const struct scene *scene, const struct frame *frame);
 /* " at train.py:9", or nothing. */
 const char *say_at(const struct scene *scene, const struct frame *frame);

@@ -79,34 +79,66 @@ static const struct incident *find_incident(const struct history *history,
     return own ? own : error ? error : echo;
 }
 
+/* A death by signal leaves no traceback, so one that is near is another's, unless the process was
+ * on its way out already. An abort has a message, and faulthandler speaks for a segfault. */
+static bool could_have_printed(const struct history *history, const struct failure *failure) {
+    const struct process_track *process = failure->process, *author;
+    int signal = failure_signal(process);
+    bool own = is_signed(history, failure->incident, &author);
+    if (process->raised || signal == SIGABRT || (own && process->leaving))
+        return true;
+    if (process->oom_nearby || signal == SIGKILL || signal == SIGTERM)
+        return false;
+    return !signal || own || !is_echo(failure->incident);
+}
+
 static enum ending judge_ending(const struct history *history, const struct failure *failure) {
     const struct process_track *process = failure->process;
     const struct incident *incident = failure->incident;
     int signal = failure_signal(process);
     bool asked = signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGPIPE ||
-                 signal == SIGQUIT || text_equal(process->uncaught.type, "KeyboardInterrupt") ||
-                 (incident && incident->kind == INCIDENT_INTERRUPT);
+                 signal == SIGQUIT;
     if (history->interrupted && failure->time >= history->interrupted - 1)
         return ENDING_ECHO;
     if (incident && incident->kind == INCIDENT_TIMEOUT)
         return ENDING_TIMEOUT;
     if (incident && incident->kind == INCIDENT_ECHO)
         return ENDING_ECHO;
-    if (process->oom_nearby || (process->raised && !asked))
+    /* One that raised, and was then ended by its launcher, has failed all the same. */
+    bool raised = process->raised || (incident && incident->frames.len);
+    bool by_user = text_equal(process->uncaught.type, "KeyboardInterrupt") ||
+                   text_equal(process->uncaught.type, "BdbQuit") ||
+                   (incident && incident->kind == INCIDENT_INTERRUPT);
+    if (process->oom_nearby || (raised && !by_user))
         return ENDING_FAULT;
-    return asked || process->status == 0 || (process->status < 0 && !incident) ? ENDING_QUIET
-                                                                               : ENDING_FAULT;
+    return asked || by_user || process->status == 0 || (process->status < 0 && !incident)
+               ? ENDING_QUIET
+               : ENDING_FAULT;
 }
 
 static int by_time(const void *a, const void *b) {
     return ORDER(((const struct failure *)a)->time, ((const struct failure *)b)->time);
 }
 
+/* A launcher's end only reports that of its ranks. */
+static bool has_started_ranks(const struct history *history, const struct process_track *process) {
+    FOR_EACH (track, history->processes)
+        if (track->ranked && !process->ranked && track->born >= process->born)
+            return true;
+    return false;
+}
+
+static bool may_have_failed(const struct history *history, const struct process_track *process) {
+    if (process->ranked)
+        return process->exited || process->raised || process->leaving;
+    return process->principal && (process->exited || process->raised) &&
+           !has_started_ranks(history, process);
+}
+
 failure_list failures_find(struct arena *arena, const struct history *history) {
     failure_list failures = {0};
     FOR_EACH (track, history->processes)
-        if ((track->principal || track->ranked) &&
-            (track->exited || track->raised || (track->ranked && track->leaving)))
+        if (may_have_failed(history, track))
             *LIST_PUSH(arena, failures) =
                 (struct failure){.process = track,
                                  .time = track->raised   ? track->raised
@@ -115,13 +147,10 @@ failure_list failures_find(struct arena *arena, const struct history *history) {
     LIST_SORT(failures, by_time);
     FOR_EACH (failure, failures) {
         const struct process_track *process = failure->process;
-        int signal = failure_signal(process);
-        /* These deaths leave no traceback, so any that is near is another's. */
-        bool silent = !process->raised && (process->status == 0 || process->oom_nearby ||
-                                           signal == SIGKILL || signal == SIGTERM);
-        failure->incident = silent ? NULL : find_incident(history, &failures, failure);
-        if (failure->incident && signal && signal != SIGABRT && !process->raised &&
-            is_echo(failure->incident) && failure->incident->rank != process->rank)
+        failure->incident = process->status == 0 && !process->raised
+                                ? NULL
+                                : find_incident(history, &failures, failure);
+        if (failure->incident && !could_have_printed(history, failure))
             failure->incident = NULL;
         failure->ending = judge_ending(history, failure);
     }

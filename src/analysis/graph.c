@@ -28,10 +28,18 @@ static void narrow(struct node *node) {
         node->edges.at[0].certainty = EDGE_CERTAIN;
 }
 
+/* Of a thousand threads that wait, each could be waiting for any other. So only the main thread is
+ * given them all; the rest get the first few, and any that could end the wait soon. */
 static void to_other_threads(struct builder *b, struct node *node, const struct process *process) {
-    FOR_EACH (other, b->graph.nodes)
-        if (other->process == process && other != node)
+    enum { FEW = 32 };
+    struct node *end = b->graph.nodes.at + b->graph.nodes.len;
+    for (struct node *other = graph_main(&b->graph, process->pid);
+         other && other < end && other->process == process; other++) {
+        bool active = other->kind == WAIT_NOTHING || other->kind == WAIT_SLEEP;
+        if (other != node && (other->thread->python.len || other->kind != WAIT_IDLE) &&
+            (node_is_main(node) || node->edges.len < (active ? 2 * FEW : FEW)))
             add_edge(b, node, other, EDGE_MAYBE);
+    }
 }
 
 static void to_children(struct builder *b, struct node *node, enum certainty certainty) {
@@ -55,10 +63,15 @@ static void to_family(struct builder *b, struct node *node) {
     const struct call *call = &node->thread->call;
     if (call->kind == CALL_FUTEX && !call->process_shared)
         return;
-    FOR_EACH (process, b->snapshot->processes)
-        if (process != node->process && !node->owner->ranked &&
-            (process->pid == node->process->parent || process->parent == node->process->parent))
-            add_edge(b, node, graph_main(&b->graph, process->pid), EDGE_MAYBE);
+    FOR_EACH (process, b->snapshot->processes) {
+        bool parent = process->pid == node->process->parent;
+        bool sibling = process != node->process && process->parent == node->process->parent;
+        struct node *kin = parent || sibling ? graph_main(&b->graph, process->pid) : NULL;
+        /* Other ranks have chains of their own, and a launcher that only waits leads to them. */
+        if (kin && !(node->owner->ranked &&
+                     (kin->owner->ranked || kin->kind == WAIT_CHILD || kin->owner->launcher)))
+            add_edge(b, node, kin, EDGE_MAYBE);
+    }
 }
 
 static bool to_named_thread(struct builder *b, struct node *node) {
@@ -122,16 +135,26 @@ static void link_child(struct builder *b, struct node *node) {
 const struct file_lock *graph_file_lock(const struct snapshot *snapshot, const struct node *node) {
     uint64_t inode =
         node->kind == WAIT_FILE_LOCK && node->file ? node->file->inode : node->target.inode;
+    const struct file_lock *found = NULL;
+    /* It may hold one range of the file itself, while it waits for another's. */
     FOR_EACH (lock, snapshot->locks)
-        if (lock->inode == inode || (node->kind == WAIT_FILE_LOCK && !inode))
-            return lock;
-    return NULL;
+        if ((lock->inode == inode || (node->kind == WAIT_FILE_LOCK && !inode)) &&
+            (!found || found->pid == node->process->pid))
+            found = lock;
+    return found;
 }
 
 /* The kernel names only a process, any of whose threads could let go. */
 static bool link_file_lock(struct builder *b, struct node *node) {
     const struct file_lock *lock = graph_file_lock(b->snapshot, node);
     struct node *holder = lock ? graph_main(&b->graph, lock->pid) : NULL;
+    if (!holder && lock && !snapshot_outsider(b->snapshot, lock->inode)) {
+        /* The process that took it has gone, and whoever inherited the descriptor holds it. */
+        FOR_EACH (other, b->graph.nodes)
+            if (other->process != node->process && other->kind != WAIT_FILE_LOCK &&
+                process_has_inode(other->process, lock->inode))
+                add_edge(b, node, other, EDGE_MAYBE);
+    }
     if (!holder)
         return lock != NULL;
     bool alone = true;

@@ -49,6 +49,13 @@ SCHEMA(history, SCALAR(history, stall_timeout), SCALAR(history, now), SCALAR(his
        RECORDS(history, incidents, incident), RECORD(history, standing, opinion),
        RECORD(history, suspicion, opinion));
 
+int history_ranks(const struct history *history) {
+    int count = 0;
+    FOR_EACH (track, history->processes)
+        count += track->ranked;
+    return count;
+}
+
 struct process_track *history_process(const struct history *history, int pid) {
     /* From the end, where the newer of two with the same pid is. */
     for (size_t i = history->processes.len; i-- > 0;)

@@ -123,6 +123,8 @@ struct history {
 
 extern const struct schema history_schema;
 
+/* How many ranks have been seen, those that have exited included. */
+int history_ranks(const struct history *history);
 /* Each gives NULL if there is none. */
 struct process_track *history_process(const struct history *history, int pid);
 struct thread_track *track_thread(const struct process_track *process, int tid);

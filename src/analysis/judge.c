@@ -16,6 +16,9 @@ static chain_rule *const chain_rules[] = {
 /* Rates, and so any claim that nothing moves, take this many thorough samples in a row. */
 enum { LEAST_LOOKS = 3 };
 
+static const int gravity[] = {
+    [STATE_IDLE] = 0, [STATE_UNKNOWN] = 1, [STATE_SLOW] = 1, [STATE_STUCK] = 2, [STATE_FAILED] = 3};
+
 struct suspect {
     struct diagnosis diagnosis;
     const struct chain *chain; /* NULL for the job as a whole. */
@@ -60,12 +63,7 @@ static void add_suspect(const struct scene *scene, suspect_list *suspects,
 }
 
 static int urgency(const struct suspect *suspect) {
-    static const int by_state[] = {[STATE_IDLE] = 0,
-                                   [STATE_UNKNOWN] = 1,
-                                   [STATE_SLOW] = 1,
-                                   [STATE_STUCK] = 2,
-                                   [STATE_FAILED] = 3};
-    return 1000 * by_state[suspect->diagnosis.state] + 100 * suspect->diagnosis.proof +
+    return 1000 * gravity[suspect->diagnosis.state] + 100 * suspect->diagnosis.proof +
            (suspect->chain ? suspect->chain->weight : 99);
 }
 
@@ -130,6 +128,14 @@ static void adopt(const struct scene *scene, const struct opinion *opinion,
         *LIST_PUSH(scene->arena, verdict->findings) = opinion->finding;
 }
 
+/* What is due at once, as a suspension is, is a plain fact and overrules an alarm too. */
+static bool says_more(const struct diagnosis *latest, const struct opinion *old) {
+    if (latest->state != old->state)
+        return gravity[latest->state] > gravity[old->state] || latest->due == 0;
+    return latest->finding.cause != old->finding.cause &&
+           latest->finding.confidence == CONFIDENCE_HIGH;
+}
+
 /* An alarm stays as it was raised until the job moves: a poller caught awake, or at another line of
  * its loop, is no change. A failure stays until ranks are running again. */
 static bool still_stands(const struct scene *scene, const struct diagnosis *ripe) {
@@ -140,7 +146,7 @@ static bool still_stands(const struct scene *scene, const struct diagnosis *ripe
     if (standing->state == STATE_FAILED)
         return ripe ? ripe->state == STATE_FAILED || ripe->state == STATE_IDLE
                     : history->last_step <= standing->time;
-    if (ripe && (ripe->state != standing->state || ripe->finding.cause != standing->finding.cause))
+    if (ripe && says_more(ripe, standing))
         return false;
     /* Dying takes some work, which is no recovery. */
     if (standing->state != STATE_IDLE && (history->interrupted || scene->snapshot->ended))

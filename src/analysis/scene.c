@@ -102,9 +102,7 @@ static bool talks_to_outsiders(const struct scene *scene, const struct process *
 }
 
 static bool peers_unseen(const struct scene *scene) {
-    int known = 0;
-    FOR_EACH (track, scene->history->processes)
-        known += track->ranked;
+    int known = history_ranks(scene->history);
     if (scene->history->world && known >= scene->history->world)
         return false;
     FOR_EACH (chain, scene->chains)

@@ -28,6 +28,13 @@ static struct rank_row *add_row(const struct scene *scene, struct verdict *verdi
     return row;
 }
 
+static bool has_row(const struct verdict *verdict, const struct process_track *process) {
+    FOR_EACH (row, verdict->rows)
+        if (row->pid == process->pid)
+            return true;
+    return false;
+}
+
 static void add_chain(const struct scene *scene, struct verdict *verdict,
                       const struct chain *chain) {
     const struct node *start = chain->start, *end = chain->end;
@@ -36,6 +43,8 @@ static void add_chain(const struct scene *scene, struct verdict *verdict,
     /* A shell around the program is not worth a row. */
     if (end != start && (start->reading.user || start->leaving || elsewhere))
         add_row(scene, verdict, owner, place_of(start->reading.user), say_wait(scene, start));
+    if (elsewhere && !chain->culprit->principal && !has_row(verdict, chain->culprit))
+        add_row(scene, verdict, chain->culprit, place_of(end->reading.user), say_wait(scene, end));
     if (elsewhere)
         return;
     const char *doing = say_wait(scene, end);
@@ -62,6 +71,7 @@ static void add_rows(const struct scene *scene, struct verdict *verdict, bool cu
     }
     FOR_EACH (chain, scene->chains)
         if (at_fault(verdict, chain->start->owner) == culprits &&
+            !(verdict->state == STATE_FAILED && chain_excused(chain)) &&
             !(culprits && verdict->findings.at[0].cause == CAUSE_RANK_CRASHED) &&
             (verdict->state != STATE_FAILED || scene->ranked))
             add_chain(scene, verdict, chain);
@@ -76,6 +86,15 @@ static void add_notes(const struct scene *scene, struct verdict *verdict) {
             *LIST_PUSH(scene->arena, verdict->notes) =
                 say(scene, "process %d: %s", process->pid, process->missing);
     }
+    const char *edited = NULL;
+    FOR_EACH (process, scene->snapshot->processes)
+        edited = edited ? edited : process->edited;
+    if (edited)
+        *LIST_PUSH(scene->arena, verdict->notes) =
+            say(scene,
+                "%s has changed since the job started, so its line numbers are the old ones, and "
+                "an endless loop in it may pass for work",
+                edited);
     if (scene->snapshot->sockets_hidden)
         *LIST_PUSH(scene->arena, verdict->notes) =
             "the job's sockets are in a network namespace that only root can enter; use sudo, or "
@@ -87,7 +106,8 @@ static const char *describe_health(const struct scene *scene, const struct verdi
     if (scene->snapshot->ended)
         return scene->snapshot->status < 0
                    ? "the job has ended"
-                   : say(scene, "the job %s", say_exit(scene, scene->snapshot->status));
+                   : say(scene, "the job %s%s", say_exit(scene, scene->snapshot->status),
+                         history->interrupted ? ", on request; no fault had been found" : "");
     FOR_EACH (chain, scene->chains)
         if (verdict->settled && chain_excused(chain) &&
             (history->last_step < history->now || scene->waiters.len))
@@ -113,6 +133,7 @@ void summary_fill(const struct scene *scene, struct verdict *verdict) {
         verdict->step = shown->step;
         verdict->step_time = shown->step_time;
     }
+    verdict->ended = scene->snapshot->ended;
     add_rows(scene, verdict, true);
     add_rows(scene, verdict, false);
     add_notes(scene, verdict);

@@ -105,7 +105,8 @@ static void update_role(const struct history *history, const struct process *pro
     if (!process->threads.len)
         return;
     struct reading reading = stack_read(main_thread);
-    if (process->finalizing || reading.exits)
+    if (process->finalizing || (reading.exits && !(reading.whole & DOING(ACT_DEBUGGER))) ||
+        (process->uncaught.type && !main_thread->python.len))
         track->leaving = track->leaving ? track->leaving : history->now;
     else if (main_thread->python.len)
         track->leaving = 0;
@@ -168,7 +169,8 @@ static void update_process(struct arena *arena, struct history *history,
     if (process_stopped(process) && !track->stopped_since)
         track->stopped_since =
             history->now - (process->threads.len ? process->threads.at[0].asleep : 0);
-    if (process->uncaught.type && !track->raised) {
+    /* A console or notebook keeps its last exception too, and lives on. */
+    if (process->uncaught.type && track->leaving && !track->raised) {
         track->uncaught = process->uncaught;
         track->raised = known ? history->now - history->interval : track->born;
     }
@@ -234,20 +236,34 @@ static void forget_the_dead(struct history *history) {
     LIST_FILTER(track, history->processes, track->pid != 0);
 }
 
+static void add_incident(struct arena *arena, struct history *history, struct incident incident) {
+    struct incident *before =
+        history->incidents.len ? &history->incidents.at[history->incidents.len - 1] : NULL;
+    if (!incident.chained || !before || before->rank != incident.rank ||
+        before->pid != incident.pid) {
+        *LIST_PUSH(arena, history->incidents) = incident;
+        return;
+    }
+    /* The last of a chain is what ended the program, but a wrapper does not change its kind. */
+    incident.kind = incident.kind == INCIDENT_ERROR ? before->kind : incident.kind;
+    incident.in_thread = before->in_thread;
+    *before = incident;
+}
+
 static void add_incidents(struct arena *arena, struct history *history,
                           const struct snapshot *snapshot) {
     FOR_EACH (incident, snapshot->incidents) {
-        struct incident *kept = LIST_PUSH(arena, history->incidents);
-        *kept = *incident;
-        kept->time = own_time(history, incident->time);
+        struct incident kept = *incident;
+        kept.time = own_time(history, incident->time);
+        add_incident(arena, history, kept);
     }
-    /* Those from before the last step go first, since the job has survived them; then the latest.
-     */
-    size_t excess = history->incidents.len - MIN(history->incidents.len, (size_t)KEPT_INCIDENTS);
-    LIST_FILTER(incident, history->incidents,
-                !(incident->time < history->last_step - 5 && excess && excess--));
-    history->incidents.len = MIN(history->incidents.len, (size_t)KEPT_INCIDENTS);
-    FOR_EACH (incident, history->incidents)
+    /* Those from before the last step go first, since the job has survived them. Then the middle:
+     * the first and the last tell most. */
+    incident_list *all = &history->incidents;
+    size_t excess = all->len - MIN(all->len, (size_t)KEPT_INCIDENTS);
+    LIST_FILTER(incident, *all, !(incident->time < history->last_step - 5 && excess && excess--));
+    LIST_FILTER(incident, *all, !(incident - all->at >= KEPT_INCIDENTS / 2 && excess && excess--));
+    FOR_EACH (incident, *all)
         catalog_label(&incident->frames);
 }
 

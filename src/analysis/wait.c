@@ -87,7 +87,10 @@ static bool is_busy_loop(const struct history *history, const struct node *node)
 
 /* Threads that only report or keep alive are known by what their authors call them. */
 static bool is_named_background(const struct node *node) {
-    if (node_is_main(node))
+    bool watches_files = node_loop(node)->polls && node->target.path;
+    bool runs_once = node->reading.user && node->reading.user->text && node->thread->python.len &&
+                     !node->reading.looping;
+    if (node_is_main(node) || node->reading.whole & DOING(ACT_WORKER) || watches_files || runs_once)
         return false;
     const struct frame *outermost = NULL;
     FOR_EACH (frame, *thread_frames(node->thread))
@@ -130,13 +133,6 @@ static enum wait_kind classify_running(const struct history *history, struct nod
     return node->track->last_stack.len ? classify_peer_wait(node) : WAIT_WAKING;
 }
 
-static bool holds_inode(const struct process *process, uint64_t inode) {
-    FOR_EACH (file, process->files)
-        if (file->inode == inode)
-            return true;
-    return false;
-}
-
 /* How much a descriptor says about a wait on several. 0 for an event loop's own plumbing. */
 static int significance(const struct node *node, const struct descriptor *file,
                         const struct socket *socket, bool writing) {
@@ -145,7 +141,7 @@ static int significance(const struct node *node, const struct descriptor *file,
     if (file->kind == FILE_SOCKET) {
         if (socket && socket->state == SOCKET_LISTENING)
             return 6;
-        if (socket && !socket->tcp && several && holds_inode(node->process, socket->peer))
+        if (socket && !socket->tcp && several && process_has_inode(node->process, socket->peer))
             return 0;
         return socket && socket->tcp ? (socket->accepted ? 3 : 5) : 2;
     }
@@ -259,7 +255,9 @@ static enum wait_kind classify_library(const struct node *node, enum wait_kind b
     case ACT_QUEUE:
         return WAIT_ITEM;
     case ACT_EVENT:
-        return wait_repeats(node) && node->reading.own_code ? WAIT_POLL : WAIT_EVENT;
+        return node->thread->call.timed && node_loop(node)->open_ended && node->reading.own_code
+                   ? WAIT_POLL
+                   : WAIT_EVENT;
     case ACT_PUT:
         return WAIT_EVENT;
     case ACT_JOIN:
@@ -280,7 +278,8 @@ static enum wait_kind classify_library(const struct node *node, enum wait_kind b
 static bool is_idle_helper(const struct node *node, enum wait_kind kind) {
     if (kind == WAIT_STORAGE || kind == WAIT_OUTPUT || node->reading.own_code)
         return false;
-    if (kind == WAIT_SERVE && node->socket && !node->process->python)
+    if (kind == WAIT_SERVE && node->socket &&
+        (!node->process->python || node->reading.inner & DOING(ACT_SERVE)))
         return false;
     if (node->reading.inner & DOING(ACT_WORKER))
         return kind == WAIT_ITEM || (node->thread->python.at[0].row &&

@@ -115,7 +115,7 @@ int parse_duration(const char *option, const char *text, double *ret) {
         if (*end || !unit || (!at[length] && at != text))
             break;
         total += value * seconds[unit - units];
-        at += length + (at[length] != '\0');
+        at += length + (text_starts(at + length, "min") ? strlen("min") : at[length] != '\0');
     }
     if (*at || !(total > 0)) {
         complain("%s takes a duration such as 90, 90s, 5m or 1h30m, not \"%s\"", option, text);

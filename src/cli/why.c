@@ -89,9 +89,12 @@ static int judge_recording(const struct settings *settings) {
     if (load_recording(path, settings->stall_timeout, &recording, &replay) < 0)
         return EXIT_UNSURE;
     int status = render(&out, &replay.analysis.verdict, settings);
-    if (settings->last && !settings->json)
-        buf_printf(&out, "  Seen %s ago, in %s\n",
+    if (!settings->json && run_dir_last_recording(path))
+        buf_printf(&out, "  That was %s ago%s. The run's files are in\n  %s\n",
                    text_duration(&arena, clock_wall() - replay.snapshot.time),
+                   !replay.snapshot.ended && run_dir_has_ended(path)
+                       ? ", and the run has ended since"
+                       : "",
                    text_clean_name(&arena, path));
     status = print_result(&out, status);
     return settings->save && save(settings->save, &recording) < 0 ? EXIT_UNSURE : status;

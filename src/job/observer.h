@@ -18,9 +18,8 @@ struct circumstances {
     int status;
 };
 
-/* The arguments are sampler_open's. */
-void observer_init(struct observer *observer, const int_list *roots, const int_list *reapers,
-                   bool fresh, double stall_timeout);
+/* A `stall_timeout` of 0 has the patience learned. */
+void observer_init(struct observer *observer, const struct origin *origin, double stall_timeout);
 /* Accepts a zeroed observer. */
 void observer_release(struct observer *observer);
 /* Takes a sample as planned, but of at least that depth and seizing. `circumstances` may be NULL.

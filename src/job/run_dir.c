@@ -68,7 +68,7 @@ static string_list list_runs(struct arena *arena, const char *runs) {
 static void remove_run(struct arena *arena, const char *path) {
     static const char *const ours[] = {"events*.jsonl", "output.txt*", "verdict-*.unstall*"};
     struct stat status;
-    bool ended = access(arena_printf(arena, "%s/ended", path), F_OK) == 0;
+    bool ended = run_dir_has_ended(path);
     if (stat(path, &status) < 0 || (!ended && status.st_mtime > time(NULL) - ABANDONED_SECONDS))
         return;
     for (size_t i = 0; i < COUNT_OF(ours); i++) {
@@ -183,4 +183,9 @@ int run_dir_save_output(const char *directory, const struct buf *output) {
 void run_dir_mark_ended(const char *directory) {
     SCOPED_ARENA struct arena arena = {0};
     (void)file_replace(AT_FDCWD, arena_printf(&arena, "%s/ended", directory), "", 0);
+}
+
+bool run_dir_has_ended(const char *directory) {
+    SCOPED_ARENA struct arena arena = {0};
+    return access(arena_printf(&arena, "%s/ended", directory), F_OK) == 0;
 }

@@ -4,6 +4,8 @@
 
 #include "base/buf.h"
 
+#include <stdbool.h>
+
 /* Makes the directory, or a new one under the user's state directory if `wanted` is NULL, where the
  * oldest runs are then removed. Gives its absolute path; on failure, the path that failed. */
 int run_dir_create(struct arena *arena, const char *wanted, const char **ret_path);
@@ -22,3 +24,4 @@ int run_dir_save_recording(const char *directory, int number, const struct buf *
 int run_dir_save_output(const char *directory, const struct buf *output);
 /* Lets a later run remove this one when its turn comes. */
 void run_dir_mark_ended(const char *directory);
+bool run_dir_has_ended(const char *directory);

@@ -77,7 +77,7 @@ int subject_look(struct subject *subject, enum request request) {
     subject->watcher = 0;
     if (!subject->observer.sampler) {
         replay_release(&subject->observer.seen);
-        observer_init(&subject->observer, &subject->job.roots, &(int_list){0}, true,
+        observer_init(&subject->observer, &(struct origin){.roots = subject->job.roots},
                       subject->stall_timeout);
     }
     bool native = request == REQUEST_NATIVE;

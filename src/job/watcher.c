@@ -6,6 +6,7 @@
 #include "probe/proc.h"
 
 #include <poll.h>
+#include <sys/stat.h>
 
 /* Rates over a shorter time than this would be noise. */
 static const double SHORTEST_INTERVAL = 0.3;
@@ -20,7 +21,11 @@ struct watcher {
 };
 
 const char *watcher_note(struct arena *arena, const char *directory, double stall_timeout) {
-    return arena_printf(arena, "%.17g %s", stall_timeout, directory ? directory : "");
+    struct stat out = {0}, err = {0};
+    (void)fstat(STDOUT_FILENO, &out);
+    (void)fstat(STDERR_FILENO, &err);
+    return arena_printf(arena, "%.17g %lld %lld %s", stall_timeout, (long long)out.st_size,
+                        (long long)err.st_size, directory ? directory : "");
 }
 
 static void on_reaped(void *sampler, pid_t pid, int status) {
@@ -60,11 +65,23 @@ static void take_output(struct watcher *watcher) {
     }
 }
 
+/* The keeper stops whenever the job's first process does, so that a shell sees it. That is the
+ * user's doing only on a terminal, or if the signal has reached the rest of the process group. */
+static bool is_suspended(const struct wrap_link *link) {
+    struct proc_stat stat;
+    if (proc_stat(wrap_keeper(link), &stat) < 0 || stat.state != 'T')
+        return false;
+    bool suspended = stat.terminal != 0;
+    pid_t pids[MAX_HELPERS];
+    for (size_t i = wrap_helpers(link, pids, MAX_HELPERS); i-- > 0;)
+        suspended |=
+            pids[i] != wrap_keeper(link) && proc_stat(pids[i], &stat) == 0 && stat.state == 'T';
+    return suspended;
+}
+
 static void look(struct watcher *watcher, enum depth depth, enum seizing seizing,
                  struct buf *recording) {
-    struct proc_stat keeper;
-    watcher->circumstances.suspended =
-        proc_stat(wrap_keeper(watcher->link), &keeper) == 0 && keeper.state == 'T';
+    watcher->circumstances.suspended = is_suspended(watcher->link);
     watcher->circumstances.interrupted = wrap_interrupted(watcher->link);
     name_own_processes(watcher);
     take_output(watcher);
@@ -91,11 +108,13 @@ static void start(struct watcher *watcher) {
     SCOPED_ARENA struct arena arena = {0};
     char *directory;
     double stall_timeout = strtod(wrap_note(watcher->link), &directory);
-    int_list roots = {0}, reapers = {0};
-    int_list_add(&arena, &roots, wrap_job(watcher->link));
-    int_list_add(&arena, &reapers, getpid());
-    int_list_add(&arena, &reapers, wrap_keeper(watcher->link));
-    observer_init(&watcher->observer, &roots, &reapers, true, stall_timeout);
+    struct origin origin = {.starter = wrap_keeper(watcher->link)};
+    for (size_t i = 0; i < COUNT_OF(origin.output_sizes); i++)
+        origin.output_sizes[i] = strtoll(directory, &directory, 10);
+    int_list_add(&arena, &origin.roots, wrap_job(watcher->link));
+    int_list_add(&arena, &origin.reapers, getpid());
+    int_list_add(&arena, &origin.reapers, origin.starter);
+    observer_init(&watcher->observer, &origin, stall_timeout);
     journal_init(&watcher->journal, watcher->link,
                  directory[0] && directory[1] ? directory + 1 : NULL);
 }

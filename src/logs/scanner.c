@@ -100,6 +100,7 @@ static void report(const struct scanner *scanner, const char *line, int rank,
         .time = output->time,
         .rank = rank,
         .pid = scanner->pid,
+        .chained = traceback && traceback->chained,
         .in_thread = traceback && traceback->in_thread,
         .message = mask_secrets(output->arena, line, strlen(line), MESSAGE_LIMIT),
     };
@@ -153,6 +154,13 @@ static void scan_fatal(struct scanner *scanner, struct open_traceback *traceback
 static void scan_line(struct scanner *scanner, const char *line, struct scan_output *output) {
     int rank = -1;
     line = skip_prefix(line, &rank);
+    if (!*line)
+        return;
+    if (text_starts(line, "  | ")) /* The margin of an ExceptionGroup. */
+        line += strlen("  | ");
+    bool after_chain_notice = scanner->after_chain_notice;
+    scanner->after_chain_notice = text_starts(line, "During handling of the above exception") ||
+                                  text_starts(line, "The above exception was the direct cause");
     struct open_traceback *traceback = find_traceback(scanner, rank, true);
     bool after_thread_notice = scanner->after_thread_notice,
          after_terminate = scanner->after_terminate;
@@ -160,8 +168,10 @@ static void scan_line(struct scanner *scanner, const char *line, struct scan_out
         text_starts(line, "Exception in thread") || text_starts(line, "Exception ignored");
     scanner->after_terminate = text_starts(line, "terminate called after throwing");
 
-    if (text_ends(line, "Traceback (most recent call last):")) {
-        open_traceback(scanner, rank)->in_thread = after_thread_notice;
+    if (text_ends(line, "Traceback (most recent call last):") && !text_starts(line, "    | ")) {
+        traceback = open_traceback(scanner, rank);
+        traceback->in_thread = after_thread_notice;
+        traceback->chained = after_chain_notice;
     } else if (text_starts(line, "Fatal Python error: ") && !text_ends(line, "Aborted")) {
         traceback = open_traceback(scanner, rank);
         traceback->fatal = arena_strdup(&traceback->arena, line);

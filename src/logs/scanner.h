@@ -6,7 +6,7 @@
 
 /* A Python traceback that has begun and not yet ended. Ranks that share a stream interleave. */
 struct open_traceback {
-    bool open, in_thread;
+    bool open, in_thread, chained;
     int rank;
     struct arena arena;
     const char *fatal; /* faulthandler's heading, for a stack that it prints. */
@@ -18,7 +18,7 @@ struct open_traceback {
 struct scanner {
     int pid; /* The first process that was seen to write to the stream, or 0. */
     struct buf line;
-    bool after_thread_notice, after_terminate;
+    bool after_chain_notice, after_thread_notice, after_terminate;
     struct open_traceback tracebacks[8];
 };
 

@@ -55,7 +55,7 @@ static SCHEMA(process, SCALAR(process, pid), SCALAR(process, parent), SCALAR(pro
               SCALAR(process, state), SCALAR(process, status), SCALAR(process, tracer),
               SCALAR(process, cpu), SCALAR(process, children_cpu), SCALAR(process, major_faults),
               SCALAR(process, resident), SCALAR(process, python), SCALAR(process, missing),
-              SCALAR(process, unresponsive), SCALAR(process, finalizing),
+              SCALAR(process, edited), SCALAR(process, unresponsive), SCALAR(process, finalizing),
               RECORD(process, uncaught, exception), RECORDS(process, claims, claim),
               SCALAR(process, in_group), SCALAR(process, coordinator_port),
               RECORDS(process, threads, thread), RECORDS(process, files, descriptor));
@@ -75,8 +75,8 @@ static SCHEMA(outsider, SCALAR(outsider, inode), SCALAR(outsider, pid), SCALAR(o
 static SCHEMA(exit, SCALAR(exit, pid), SCALAR(exit, status), SCALAR(exit, time));
 
 SCHEMA(incident, ENUM(incident, kind, incident_names), SCALAR(incident, time),
-       SCALAR(incident, rank), SCALAR(incident, pid), SCALAR(incident, in_thread),
-       SCALAR(incident, message), RECORDS(incident, frames, frame));
+       SCALAR(incident, rank), SCALAR(incident, pid), SCALAR(incident, chained),
+       SCALAR(incident, in_thread), SCALAR(incident, message), RECORDS(incident, frames, frame));
 
 SCHEMA(memory, SCALAR(memory, oom_kills), SCALAR(memory, host_oom_kills), SCALAR(memory, limit),
        SCALAR(memory, cgroup), SCALAR(memory, shm_size), SCALAR(memory, shm_free));
@@ -133,6 +133,13 @@ const frame_list *thread_frames(const struct thread *thread) {
 
 const struct frame *thread_user_frame(const struct thread *thread) {
     return frames_innermost_user(thread_frames(thread));
+}
+
+bool process_has_inode(const struct process *process, uint64_t inode) {
+    FOR_EACH (file, process->files)
+        if (file->inode == inode)
+            return true;
+    return false;
 }
 
 bool process_stopped(const struct process *process) {

@@ -192,6 +192,7 @@ struct process {
 
     const char *python;  /* "CPython 3.12" */
     const char *missing; /* What could not be read, and how to allow it. */
+    const char *edited;  /* A source file of its own that has changed since it started. */
     bool unresponsive;   /* A read of it has not returned. */
     bool finalizing;
     struct exception uncaught;
@@ -258,6 +259,7 @@ struct incident {
     double time;
     int rank;       /* From the line's prefix, or -1. */
     int pid;        /* The first process that was seen to write to that file, or 0. */
+    bool chained;   /* It was raised while the one before it was being handled. */
     bool in_thread; /* It ended a thread, not the program. */
     const char *message;
     frame_list frames;
@@ -309,6 +311,7 @@ const struct frame *frames_innermost_user(const frame_list *frames);
 const struct frame *thread_user_frame(const struct thread *thread);
 /* The stack that says most: the Python one if there is one. */
 const frame_list *thread_frames(const struct thread *thread);
+bool process_has_inode(const struct process *process, uint64_t inode);
 bool process_stopped(const struct process *process);
 
 /* Restores order and labels after a snapshot was filled or loaded. */

@@ -19,7 +19,7 @@ struct finding {
     enum cause cause;
     enum confidence confidence;
     int_list ranks; /* Those at fault, never the victims. */
-    int_list pids;  /* The processes at the end of the chain of waits. */
+    int_list pids;  /* Theirs, and that of any helper at the end of the chain of waits. */
     struct place where;
     const char *summary;
     string_list evidence;
@@ -42,6 +42,7 @@ struct verdict {
     /* False while the job has made no progress for too short a time to tell: the state is then
      * `healthy`, and the findings are only the reading so far. */
     bool settled;
+    bool ended;
     const char *summary; /* For a verdict without findings. */
     double stalled;      /* For how long nothing has advanced. */
     bool has_step;

@@ -67,9 +67,19 @@ int claims_differing_number(const string_list *a, const string_list *b) {
     return differences == 1 || named ? number : -1;
 }
 
+/* `sleep 1` beside `sleep 2`, or a monitor for each GPU, are not ranks. */
+static bool could_be_trainer(const string_list *arguments) {
+    const char *program = arguments->len ? arguments->at[0] : "";
+    bool system =
+        !strchr(program, '/') || text_starts(program, "/usr/") || text_starts(program, "/bin/");
+    return !system || text_starts(text_basename(program), "py");
+}
+
 void claims_from_arguments(struct arena *arena, const string_list *const *arguments,
                            struct snapshot *snapshot) {
     FOR_EACH (process, snapshot->processes) {
+        if (!could_be_trainer(arguments[process - snapshot->processes.at]))
+            continue;
         FOR_EACH (sibling, snapshot->processes) {
             int rank = claims_differing_number(arguments[process - snapshot->processes.at],
                                                arguments[sibling - snapshot->processes.at]);

@@ -6,8 +6,6 @@
 #include "model/catalog.h"
 #include "model/mask.h"
 #include "probe/claims.h"
-#include "probe/files.h"
-#include "probe/proc.h"
 
 #include <math.h>
 #include <string.h>
@@ -107,7 +105,7 @@ static void target_path(struct interpreter *in, const char *path, struct target 
     if (!path || !*path || strchr(path, '\n'))
         return;
     struct statx status;
-    if (files_stat_cached(proc_resolve(in->arena, in->process->pid, path), &status) == 0)
+    if (sources_stat(in->sources, in->process->pid, path, &status) == 0)
         target->inode = status.stx_ino;
     target->path = mask_path(in->arena, path);
 }
@@ -157,8 +155,10 @@ static void read_row(struct interpreter *in, const struct py_frame *from, struct
 }
 
 static void read_site(struct interpreter *in, const struct py_frame *from, struct frame *frame) {
-    struct source *source =
-        sources_get(in->sources, in->process->pid, in->process->age, from->file);
+    struct source *source = NULL;
+    if (sources_get(in->sources, in->process->pid, in->process->age, from->file, &source) ==
+        -ESTALE)
+        in->process->edited = frame->file;
     const struct site *site = source ? source_site(source, from->line) : NULL;
     if (!site)
         return;
@@ -198,11 +198,10 @@ static frame_list copy_frames(struct interpreter *in, const py_frame_list *from)
 
 static bool is_daemon(struct interpreter *in, uint64_t ident) {
     struct py_value module, active, daemon;
-    py_item_list threads = {0};
-    if (py_module(in->reader, "threading", &module) == 0 &&
+    if (!in->threads.len && py_module(in->reader, "threading", &module) == 0 &&
         py_get(in->reader, &module, "_active", &active) == 0)
-        (void)py_items(in->reader, &active, MAX_MEMBERS, &threads);
-    FOR_EACH (entry, threads)
+        (void)py_items(in->reader, &active, MAX_MEMBERS, &in->threads);
+    FOR_EACH (entry, in->threads)
         if ((uint64_t)entry->key.integer == ident)
             return py_get(in->reader, &entry->value, "_daemonic", &daemon) == 0 && daemon.integer;
     return false;

@@ -130,8 +130,8 @@ static void read_python(struct member *member, struct arena *arena, struct sourc
     process->finalizing = member->python_ran && !runs && error != -ESTALE;
     member->python_ran |= runs;
     if (runs) {
-        struct interpreter interpreter = {arena,   member->python,    sources,
-                                          process, member->directory, depth > DEPTH_STEPS};
+        struct interpreter interpreter = {
+            arena, member->python, sources, process, member->directory, depth > DEPTH_STEPS, {0}};
         process->finalizing = state.finalizing;
         (void)thread_for(member, arena, member->nested ? innermost_id(member->pid) : member->pid,
                          depth, process);

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "probe/exits.h"
-#include "probe/survey.h"
 
 #include <pthread.h>
 #include <semaphore.h>
@@ -37,8 +36,9 @@ struct sampler {
     struct exits *exits;
     bool fresh;
 
-    struct arena lists; /* Holds these four. */
-    int_list roots, reapers, own, relays;
+    struct arena lists; /* Holds the lists in these. */
+    struct origin origin;
+    int_list own, relays;
 
     struct scanner scanners[STREAMS];
     struct arena pending;
@@ -70,7 +70,7 @@ static struct worker *start_worker(struct sampler *sampler) {
     worker->owners = 2;
     sem_init(&worker->go, 0, 0);
     sem_init(&worker->done, 0, 0);
-    worker->survey = survey_open(&sampler->roots, &sampler->reapers, sampler->fresh);
+    worker->survey = survey_open(&sampler->origin, sampler->fresh);
     pthread_t thread;
     if (pthread_create(&thread, NULL, work, worker) != 0) {
         worker->owners = 1;
@@ -92,20 +92,20 @@ static void set_lists(struct sampler *sampler, const int_list *roots, const int_
                       const int_list *relays) {
     struct arena old = sampler->lists;
     sampler->lists = (struct arena){0};
-    sampler->roots = int_list_copy(&sampler->lists, roots);
-    sampler->reapers = int_list_copy(&sampler->lists, &sampler->reapers);
+    sampler->origin.roots = int_list_copy(&sampler->lists, roots);
+    sampler->origin.reapers = int_list_copy(&sampler->lists, &sampler->origin.reapers);
     sampler->own = int_list_copy(&sampler->lists, own);
     sampler->relays = int_list_copy(&sampler->lists, relays);
     int_list_add(&sampler->lists, &sampler->own, getpid());
     arena_release(&old);
 }
 
-struct sampler *sampler_open(const int_list *roots, const int_list *reapers, bool fresh) {
+struct sampler *sampler_open(const struct origin *origin) {
     struct sampler *sampler = must_alloc(sizeof *sampler);
-    sampler->reapers = *reapers;
-    set_lists(sampler, roots, &sampler->own, &sampler->relays);
+    sampler->origin = *origin;
+    set_lists(sampler, &origin->roots, &sampler->own, &sampler->relays);
     sampler->exits = exits_open();
-    sampler->fresh = fresh;
+    sampler->fresh = true;
     sampler->output.arena = &sampler->pending;
     return sampler;
 }
@@ -130,7 +130,7 @@ void sampler_close(struct sampler **pointer) {
 }
 
 void sampler_set_own(struct sampler *sampler, const int_list *own, const int_list *relays) {
-    set_lists(sampler, &sampler->roots, own, relays);
+    set_lists(sampler, &sampler->origin.roots, own, relays);
 }
 
 void sampler_feed(struct sampler *sampler, size_t stream, const char *bytes, size_t size,
@@ -158,7 +158,7 @@ static void review_abandoned(struct sampler *sampler, struct arena *arena,
         if (sem_trywait(&worker->done) == 0) {
             dismiss(worker);
             sampler->abandoned[i] = sampler->abandoned[--sampler->abandoned_count];
-        } else if (worker->blocked_on == SURVEY_READING_FILES) {
+        } else if (worker->blocked_on == READING_FILES) {
             request->keep_off_files = true;
         } else {
             int_list_add(arena, &request->unresponsive, worker->blocked_on);

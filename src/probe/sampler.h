@@ -5,13 +5,11 @@
  * without touching that process's memory until the read is over. */
 #pragma once
 
-#include "model/snapshot.h"
+#include "probe/survey.h"
 
 struct sampler;
 
-/* The job is `roots` and their descendants, and the orphans that `reapers` adopt. With `fresh`,
- * output files are read from a little before now. */
-struct sampler *sampler_open(const int_list *roots, const int_list *reapers, bool fresh);
+struct sampler *sampler_open(const struct origin *origin);
 /* Accepts a pointer to NULL. */
 void sampler_close(struct sampler **pointer);
 

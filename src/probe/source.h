@@ -4,7 +4,7 @@
 
 #include "model/snapshot.h"
 
-#include <sys/types.h>
+#include <sys/stat.h>
 
 /* Names are dotted, as py_lookup takes them. Strings other than `text` and the header are raw. */
 struct site {
@@ -32,9 +32,19 @@ struct sources {
     struct arena arena;
     LIST(struct cached_source) files;
     size_t bytes;
+    /* The user's files may be on a mount that has died. While one is being read, this holds
+     * READING_FILES; and while such a read has not returned, `closed` forbids any more. */
+    _Atomic pid_t *reading;
+    bool closed;
 };
 
-/* NULL if the file cannot be read, or has changed since the process started `age` seconds ago, so
- * that its lines no longer say what is running. Valid until the next call. */
-struct source *sources_get(struct sources *sources, pid_t pid, double age, const char *path);
+enum { READING_FILES = -1 };
+
+/* files_stat_cached, for a path as the process would resolve it. */
+int sources_stat(struct sources *sources, pid_t pid, const char *path, struct statx *ret);
+
+/* Valid until the next call. -ESTALE if the file has changed since the process started `age`
+ * seconds ago, so that its lines no longer say what is running. */
+int sources_get(struct sources *sources, pid_t pid, double age, const char *path,
+                struct source **ret);
 void sources_release(struct sources *sources);

@@ -6,6 +6,8 @@
 #include "probe/proc.h"
 #include "probe/source.h"
 
+#include <stdatomic.h>
+
 enum { FILE_LIMIT = 1 << 20, CACHE_LIMIT = 3 << 20, MAX_FILES = 512 };
 
 /* A script is often written a moment before it starts, by another host's clock. */
@@ -14,34 +16,64 @@ static const double CLOCK_SLACK = 3;
 struct cached_source {
     const char *path;
     struct source *source;
+    int error;
 };
 
-static struct source *load(struct sources *sources, pid_t pid, double age, const char *path) {
+static pid_t say_reading(const struct sources *sources, pid_t what) {
+    return sources->reading ? atomic_exchange(sources->reading, what) : 0;
+}
+
+int sources_stat(struct sources *sources, pid_t pid, const char *path, struct statx *ret) {
+    if (sources->closed)
+        return -EBUSY;
+    SCOPED_ARENA struct arena scratch = {0};
+    pid_t before = say_reading(sources, READING_FILES);
+    int error = files_stat_cached(proc_resolve(&scratch, pid, path), ret);
+    say_reading(sources, before);
+    return error;
+}
+
+static int load(struct sources *sources, pid_t pid, double age, const char *path,
+                struct source **ret) {
     SCOPED_ARENA struct arena scratch = {0};
     SCOPED_BUF struct buf text = {0};
     struct statx status;
-    path = proc_resolve(&scratch, pid, path);
-    if (files_stat_cached(path, &status) < 0 || !S_ISREG(status.stx_mode) ||
-        (double)status.stx_mtime.tv_sec > clock_wall() - age + CLOCK_SLACK ||
-        file_read(AT_FDCWD, path, FILE_LIMIT, &text) < 0)
-        return NULL;
+    int error = sources_stat(sources, pid, path, &status);
+    if (error || !S_ISREG(status.stx_mode))
+        return error ? error : -EINVAL;
+    if ((double)status.stx_mtime.tv_sec > clock_wall() - age + CLOCK_SLACK)
+        return -ESTALE;
+    pid_t before = say_reading(sources, READING_FILES);
+    error = file_read(AT_FDCWD, proc_resolve(&scratch, pid, path), FILE_LIMIT, &text);
+    say_reading(sources, before);
+    if (error)
+        return error;
     sources->bytes += text.len;
-    return source_parse(&sources->arena, buf_text(&text));
+    *ret = source_parse(&sources->arena, buf_text(&text));
+    return 0;
 }
 
-struct source *sources_get(struct sources *sources, pid_t pid, double age, const char *path) {
+int sources_get(struct sources *sources, pid_t pid, double age, const char *path,
+                struct source **ret) {
+    struct cached_source *found = NULL;
     FOR_EACH (file, sources->files)
-        if (text_equal(file->path, path))
-            return file->source;
-    if (sources->bytes > CACHE_LIMIT || sources->files.len >= MAX_FILES)
-        sources_release(sources);
-    struct source *source = load(sources, pid, age, path);
-    *LIST_PUSH(&sources->arena, sources->files) =
-        (struct cached_source){arena_strdup(&sources->arena, path), source};
-    return source;
+        if (!found && text_equal(file->path, path))
+            found = file;
+    if (!found) {
+        if (sources->closed)
+            return -EBUSY;
+        if (sources->bytes > CACHE_LIMIT || sources->files.len >= MAX_FILES)
+            sources_release(sources);
+        found = LIST_PUSH(&sources->arena, sources->files);
+        found->path = arena_strdup(&sources->arena, path);
+        found->error = load(sources, pid, age, path, &found->source);
+    }
+    if (!found->error)
+        *ret = found->source;
+    return found->error;
 }
 
 void sources_release(struct sources *sources) {
     arena_release(&sources->arena);
-    *sources = (struct sources){0};
+    *sources = (struct sources){.reading = sources->reading, .closed = sources->closed};
 }

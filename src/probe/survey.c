@@ -13,6 +13,7 @@
 #include "probe/tails.h"
 #include "probe/tree.h"
 
+#include <string.h>
 #include <sys/utsname.h>
 
 static const double STEP_SECONDS = 4;   /* For reading one process. */
@@ -30,14 +31,18 @@ struct survey {
     struct sources sources;
     struct cgroups cgroups;
     struct tails tails;
-    bool fresh, begun;
+    bool fresh;
+    int starter; /* 0 once its files are followed. */
+    int64_t output_sizes[2];
     struct native_reader *native;
     double native_used;
 };
 
-struct survey *survey_open(const int_list *roots, const int_list *reapers, bool fresh) {
+struct survey *survey_open(const struct origin *origin, bool fresh) {
     struct survey *survey = must_alloc(sizeof *survey);
-    tree_init(&survey->tree, roots, reapers);
+    tree_init(&survey->tree, &origin->roots, &origin->reapers);
+    survey->starter = origin->starter;
+    memcpy(survey->output_sizes, origin->output_sizes, sizeof survey->output_sizes);
     survey->fresh = fresh;
     return survey;
 }
@@ -82,18 +87,12 @@ static void update_roster(struct survey *survey) {
     survey->members = members;
 }
 
-/* A job may be gone before its first sample, but those who adopt its orphans share its files. */
-static void follow_keepers_output(struct survey *survey, const struct survey_request *request,
-                                  struct survey_progress *progress) {
-    if (survey->begun || request->keep_off_files)
-        return;
-    survey->begun = true;
-    begin_step(progress, SURVEY_READING_FILES, STEP_SECONDS);
-    FOR_EACH (pid, survey->tree.reapers) {
-        struct proc_stat stat;
-        if (proc_stat(*pid, &stat) == 0)
-            tails_add(&survey->tails, *pid, proc_age(stat.started), survey->fresh);
-    }
+/* A job may be gone before its first sample, and its files may hold an earlier run's errors. */
+static void follow_first_output(struct survey *survey, struct survey_progress *progress) {
+    begin_step(progress, READING_FILES, STEP_SECONDS);
+    for (int i = 0; i < 2 && survey->starter && survey->fresh; i++)
+        tails_add_from(&survey->tails, survey->starter, STDOUT_FILENO + i, survey->output_sizes[i]);
+    survey->starter = 0;
 }
 
 /* False if the member is gone. */
@@ -118,7 +117,7 @@ static bool read_member(struct survey *survey, struct member *member,
     member_read(member, arena, &survey->sources, &stat, wanted, process);
     if (newcomer || wanted.depth > DEPTH_STEPS) {
         cgroups_add(&survey->cgroups, member->pid);
-        begin_step(progress, SURVEY_READING_FILES, STEP_SECONDS);
+        begin_step(progress, READING_FILES, STEP_SECONDS);
         if (!request->keep_off_files)
             tails_add(&survey->tails, process->pid, process->age, survey->fresh);
     }
@@ -143,10 +142,10 @@ static void copy_native(struct survey *survey, struct arena *arena,
         if (!frame->user)
             continue;
         frame->state = from->state;
-        const struct source *source =
-            from->file ? sources_get(&survey->sources, process->pid, process->age, from->file)
-                       : NULL;
-        frame->text = source ? source_line(arena, source, from->line) : NULL;
+        struct source *source;
+        if (from->file &&
+            sources_get(&survey->sources, process->pid, process->age, from->file, &source) == 0)
+            frame->text = source_line(arena, source, from->line);
     }
 }
 
@@ -219,24 +218,30 @@ void survey_take(struct survey *survey, const struct survey_request *request,
     if (survey->native)
         int_list_add(arena, &own, native_child(survey->native));
     begin_step(progress, 0, STEP_SECONDS);
+    survey->sources.reading = &progress->reading;
+    survey->sources.closed = request->keep_off_files;
     tree_refresh(&survey->tree, &own);
     update_roster(survey);
-    follow_keepers_output(survey, request, progress);
+    follow_first_output(survey, progress);
     LIST_FILTER(member, survey->members,
                 read_member(survey, member, request, progress, arena, ret));
 
     begin_step(progress, 0, STEP_SECONDS);
     if (ret->depth > DEPTH_STEPS)
         read_waits(survey, arena, ret);
-    ret->memory = cgroups_read(arena, &survey->cgroups, largest_process(ret));
+    /* 0 stands for an earlier read of the host as a whole that has not returned. */
+    bool host_answers = !int_list_has(&request->unresponsive, 0);
+    if (host_answers)
+        ret->memory = cgroups_read(arena, &survey->cgroups, largest_process(ret));
     snapshot_finish(ret);
     if (ret->depth == DEPTH_NATIVE) {
-        outsiders_read(arena, ret, &own, &request->relays);
+        if (host_answers)
+            outsiders_read(arena, ret, &own, &request->relays);
         read_native(survey, &request->plan, progress, arena, ret);
     } else if (clock_steady() > survey->native_used + NATIVE_KEPT_SECONDS) {
         native_close(&survey->native);
     }
-    begin_step(progress, SURVEY_READING_FILES, STEP_SECONDS);
+    begin_step(progress, READING_FILES, STEP_SECONDS);
     output->time = ret->steady;
     tails_read(&survey->tails, output);
 }

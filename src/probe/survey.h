@@ -3,26 +3,34 @@
 #pragma once
 
 #include "logs/scanner.h"
+#include "probe/source.h"
 
 struct survey;
+
+/* Where a job begins. It is the roots, their descendants, and the orphans that the reapers adopt.
+ */
+struct origin {
+    int_list roots, reapers;
+    /* If we started it: the process whose stdout and stderr it got, and their sizes then. */
+    int starter;
+    int64_t output_sizes[2];
+};
 
 struct survey_request {
     struct plan plan;
     int_list own, relays; /* Our processes, and those of them that carry the job's output. */
     int_list unresponsive;
-    bool keep_off_files; /* A read of the job's output files has not returned. */
+    bool keep_off_files; /* A read of one of the job's files has not returned. */
 };
 
 /* Where a survey has got to, for another thread to see. */
 struct survey_progress {
-    _Atomic pid_t reading; /* The process being read, 0 for none, or SURVEY_READING_FILES. */
+    _Atomic pid_t reading; /* The process being read, 0 for none, or READING_FILES. */
     _Atomic double due;    /* When the current step should be over, on the steady clock. */
 };
 
-enum { SURVEY_READING_FILES = -1 };
-
-/* `reapers` adopt the job's orphans. With `fresh`, output from before now is read too. */
-struct survey *survey_open(const int_list *roots, const int_list *reapers, bool fresh);
+/* With `fresh`, output from before now is read too. */
+struct survey *survey_open(const struct origin *origin, bool fresh);
 /* Accepts a pointer to NULL. */
 void survey_close(struct survey **pointer);
 /* Fills all but the exits and incidents, allocating from `output->arena`. */

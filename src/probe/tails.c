@@ -5,41 +5,64 @@
 #include "probe/proc.h"
 
 #include <fcntl.h>
+#include <signal.h>
 
 enum { MAX_TAILS = 128, MAX_BACKLOG = 128 * 1024 };
+
+static const double CLOCK_SLACK = 0.05;
+/* Longer than the time between two samples that look at descriptors. */
+static const double UNCLAIMED_SECONDS = 45;
 
 struct tail {
     uint64_t inode;
     int fd;
     off_t offset;
+    int writer; /* The last process that was seen to have it. */
+    double seen;
     struct scanner scanner;
 };
 
-static void add_stream(struct tails *tails, int pid, double age, int stream, bool fresh) {
-    struct proc_path link = proc_path(pid, "fd/%d", stream);
+/* False unless the descriptor is a regular file that is not yet followed. If it is followed, the
+ * process is noted as its writer. */
+static bool is_new(struct tails *tails, int pid, int stream, struct statx *ret) {
+    if (files_stat_cached(proc_path(pid, "fd/%d", stream).text, ret) < 0 || !S_ISREG(ret->stx_mode))
+        return false;
+    FOR_EACH (tail, tails->files) {
+        if (tail->inode == ret->stx_ino) {
+            tail->writer = pid;
+            tail->seen = clock_steady();
+            return false;
+        }
+    }
+    return tails->files.len < MAX_TAILS;
+}
+
+void tails_add_from(struct tails *tails, int pid, int stream, int64_t offset) {
     struct statx status;
-    if (files_stat_cached(link.text, &status) < 0 || !S_ISREG(status.stx_mode))
+    if (!is_new(tails, pid, stream, &status))
         return;
-    FOR_EACH (tail, tails->files)
-        if (tail->inode == status.stx_ino)
-            return;
-    /* A log that is appended to holds an earlier run's errors. */
-    bool stale = (double)status.stx_mtime.tv_sec + 1 < clock_wall() - age;
-    int fd = tails->files.len < MAX_TAILS
-                 ? open(link.text, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
-                 : -1;
+    int fd =
+        open(proc_path(pid, "fd/%d", stream).text, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (fd >= 0)
-        *LIST_PUSH(&tails->arena, tails->files) = (struct tail){
-            .inode = status.stx_ino,
-            .fd = fd,
-            .offset = fresh && !stale ? 0 : (off_t)status.stx_size,
-            .scanner.pid = pid,
-        };
+        *LIST_PUSH(&tails->arena, tails->files) = (struct tail){.inode = status.stx_ino,
+                                                                .fd = fd,
+                                                                .offset = offset,
+                                                                .writer = pid,
+                                                                .seen = clock_steady(),
+                                                                .scanner.pid = pid};
 }
 
 void tails_add(struct tails *tails, int pid, double age, bool fresh) {
-    add_stream(tails, pid, age, STDERR_FILENO, fresh);
-    add_stream(tails, pid, age, STDOUT_FILENO, fresh);
+    for (int stream = STDERR_FILENO; stream >= STDOUT_FILENO; stream--) {
+        struct statx status;
+        if (!is_new(tails, pid, stream, &status))
+            continue;
+        /* What was there before the process is an earlier run's. */
+        bool stale =
+            (double)status.stx_mtime.tv_sec + status.stx_mtime.tv_nsec / 1e9 + CLOCK_SLACK <
+            clock_wall() - age;
+        tails_add_from(tails, pid, stream, fresh && !stale ? 0 : (int64_t)status.stx_size);
+    }
 }
 
 static void read_tail(struct tail *tail, struct scan_output *output) {
@@ -58,15 +81,35 @@ static void read_tail(struct tail *tail, struct scan_output *output) {
     }
 }
 
+static void close_tail(struct tail *tail) {
+    close_fd(&tail->fd);
+    scanner_release(&tail->scanner);
+}
+
+/* Holding a deleted file would keep its disk space. One that stays may have writers yet to be seen.
+ */
+static bool is_finished(const struct tail *tail) {
+    struct statx status;
+    if (kill(tail->writer, 0) == 0 || errno != ESRCH)
+        return false;
+    bool deleted =
+        statx(tail->fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_NLINK, &status) < 0 ||
+        status.stx_nlink == 0;
+    return deleted || clock_steady() > tail->seen + UNCLAIMED_SECONDS;
+}
+
 void tails_read(struct tails *tails, struct scan_output *output) {
-    FOR_EACH (tail, tails->files)
+    FOR_EACH (tail, tails->files) {
+        bool finished = is_finished(tail);
         read_tail(tail, output);
+        if (finished)
+            close_tail(tail);
+    }
+    LIST_FILTER(tail, tails->files, tail->fd >= 0);
 }
 
 void tails_release(struct tails *tails) {
-    FOR_EACH (tail, tails->files) {
-        close_fd(&tail->fd);
-        scanner_release(&tail->scanner);
-    }
+    FOR_EACH (tail, tails->files)
+        close_tail(tail);
     arena_release(&tails->arena);
 }

@@ -12,6 +12,8 @@ struct tails {
 /* Starts on the files of a process that are new. With `fresh`, a file's last lines from before now
  * are read too. */
 void tails_add(struct tails *tails, int pid, double age, bool fresh);
+/* Starts on one descriptor's file, at an offset. */
+void tails_add_from(struct tails *tails, int pid, int stream, int64_t offset);
 /* Scans what was appended since the last call, and keeps its end in the output. */
 void tails_read(struct tails *tails, struct scan_output *output);
 void tails_release(struct tails *tails);

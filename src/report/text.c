@@ -47,7 +47,9 @@ void report_paragraph(struct buf *out, const char *first, const char *rest, cons
 static void put_heading(struct arena *arena, struct buf *out, const struct verdict *verdict,
                         bool colour) {
     static const char program[] = "unstall: ";
-    const struct heading *heading = &headings[verdict->state];
+    static const struct heading ended = {"ended", "1"};
+    const struct heading *heading =
+        verdict->ended && verdict->state == STATE_HEALTHY ? &ended : &headings[verdict->state];
     SCOPED_BUF struct buf line = {0};
     SCOPED_BUF struct buf filled = {0};
     buf_puts(&line, heading->word);
@@ -55,7 +57,8 @@ static void put_heading(struct arena *arena, struct buf *out, const struct verdi
         verdict->state != STATE_SLOW)
         buf_printf(&line, " for %s", text_duration(arena, verdict->stalled));
     if (verdict->has_step)
-        buf_printf(&line, " %s step %lld", verdict->state == STATE_FAILED ? "after" : "at",
+        buf_printf(&line, " %s step %lld",
+                   verdict->state == STATE_FAILED || verdict->ended ? "after" : "at",
                    (long long)verdict->step);
     if (verdict->state == STATE_HEALTHY && verdict->step_time > 0)
         buf_printf(&line, " (%.3g s a step)", verdict->step_time);
@@ -118,14 +121,19 @@ static void put_rows(struct arena *arena, struct buf *out, const struct verdict 
         place = MAX(place, width(cells[i].place));
     }
     const char *margin = arena_printf(arena, "  %*s    ", (int)who, "");
-    size_t used = MIN(2 + who + 2 + place + 2, (size_t)COLUMNS - 12);
+    size_t used = 2 + who + 2 + place + 2;
     for (size_t i = 0; i < count; i++) {
         bool same = i && text_equal(cells[i].who, cells[i - 1].who);
         const char *lead = arena_printf(arena, "  %-*s  ", (int)who, same ? "" : cells[i].who);
         if (*cells[i].place) {
-            int gap = *cells[i].code ? (int)(place - width(cells[i].place)) + 2 : 0;
+            bool fits = used + width(cells[i].code) <= COLUMNS;
+            int gap = fits && *cells[i].code ? (int)(place - width(cells[i].place)) + 2 : 0;
             buf_printf(out, "%s%s%*s%s\n", lead, cells[i].place, gap, "",
-                       shorten(arena, cells[i].code, COLUMNS - used));
+                       fits ? cells[i].code : "");
+            if (!fits && *cells[i].code)
+                buf_printf(out, "%s%s\n", margin,
+                           shorten(arena, cells[i].code,
+                                   COLUMNS - MIN(strlen(margin), (size_t)COLUMNS / 2)));
         }
         const char *doing = verdict->rows.at[i].doing;
         if (verdict->rows.at[i].ranks.len > 1)

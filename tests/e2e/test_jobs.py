@@ -135,7 +135,7 @@ def follow_faulty(job, watched, recording):
     record(watched, recording)
 
 
-def follow_faultless(job, watched, recording):
+def follow_faultless(job, sandbox, watched, recording):
     def false_alarm():
         return watched.first_verdict(*ALARMS, "unknown")
 
@@ -143,7 +143,9 @@ def follow_faultless(job, watched, recording):
     # Record deep in the phase that looks like a fault, when the patience has run out.
     deep = time.monotonic() + 2 * patience(job)
     wait_until(lambda: time.monotonic() > deep or watched.ended() or false_alarm(), "the pause")
-    record(watched, recording)
+    sandbox.unstall("why", "--save", recording, watched.pid)
+    if not recording.exists():  # It has ended already.
+        record(watched, recording)
     wait_until(lambda: watched.ended() or false_alarm(), "the job to end")
     assert not false_alarm()
     assert watched.wait() == 0
@@ -156,7 +158,10 @@ def test_run(job, sandbox):
     command = prepare(job, sandbox, pause=patience(job) * 5 // 2)
     watched = sandbox.watch(command, stall_timeout=stall_timeout(job))
     recording = sandbox.folder / f"{job.name}.unstall"
-    (follow_faultless if job.faultless else follow_faulty)(job, watched, recording)
+    if job.faultless:
+        follow_faultless(job, sandbox, watched, recording)
+    else:
+        follow_faulty(job, watched, recording)
     assert_replay_agrees(watched)
     if folder := os.environ.get("UNSTALL_RECORD"):
         Path(folder).mkdir(parents=True, exist_ok=True)

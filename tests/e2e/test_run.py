@@ -195,3 +195,13 @@ def test_the_output_of_a_job_that_fails_at_once_is_kept(sandbox):
     run = shell_words(UNSTALL, "run", "--run-dir", "run", "sh", "-c", "echo no such GPU; exit 3")
     assert sandbox.run(["sh", "-c", f"{run} >out"]).returncode == 3
     assert (sandbox.folder / "run/output.txt").read_text() == "no such GPU\n"
+
+
+def test_an_earlier_runs_traceback_in_an_appended_log_is_not_blamed(sandbox):
+    job = "import sys, time; time.sleep(2); sys.exit('bad config')"
+    run = shell_words(UNSTALL, "run", "--run-dir", "run", "python", "-c", job)
+    script = f"python -c '{{}}[0]' 2>>log; {run} >>log 2>&1"
+    assert sandbox.run(["sh", "-c", script]).returncode == 1
+    log = (sandbox.folder / "log").read_text()
+    assert log.count("KeyError") == 1
+    assert (sandbox.folder / "run/output.txt").read_text() == "bad config\n"

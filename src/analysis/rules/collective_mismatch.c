@@ -174,7 +174,9 @@ static const char *choose_fix(const struct scene *scene, const waiter_list *wait
     const struct frame *frame = chain_user_frame(odd->chain);
     const char *line = say_frame(scene, frame),
                *who = ranks_text(scene->arena, &diagnosis->finding.ranks);
-    const char *rule = "every rank must call the same collectives in the same order.";
+    const char *rule = odd->chain->end->target.ranks.len && !odd->chain->end->point_to_point
+                           ? "all ranks of a group must call its collectives, in the same order."
+                           : "every rank must call the same collectives in the same order.";
     bool only_point_to_point = true, others_in_loop = false;
     FOR_EACH (waiter, *waiters) {
         only_point_to_point &= waiter->chain->end->point_to_point;

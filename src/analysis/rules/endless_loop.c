@@ -35,6 +35,8 @@ bool rule_endless_loop(const struct scene *scene, const struct chain *chain,
                      looping->loop.header ? looping->loop.header : "");
     }
     if (end->kind == WAIT_POLL) {
+        /* Ranks that poll together, with a collective in each round, hold nobody up. */
+        diagnosis->age = MIN(diagnosis->age, awaited_for(scene, chain));
         explain_poll(scene, end, line, diagnosis);
         return true;
     }

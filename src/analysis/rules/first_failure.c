@@ -11,8 +11,9 @@ static const double SUSPICION_SECONDS = 15;
 
 /* What has become of the ranks other than the first to go. */
 struct aftermath {
-    size_t alive, waiting, dragged_down;
-    bool certain; /* Those that wait are plainly blocked on their peers. */
+    size_t alive, waiting;
+    int_list dragged_down; /* The ranks that have failed for want of it. */
+    bool certain;          /* Those that wait are plainly blocked on their peers. */
     double waited;
 };
 
@@ -37,12 +38,12 @@ static struct aftermath survey_others(const struct scene *scene, const failure_l
         after.certain &= chain->end->kind == WAIT_PEERS && !chain->end->spins;
         after.waited = MIN(after.waited, scene_still(scene, chain));
     }
-    FOR_EACH (failure, *failures)
-        after.dragged_down +=
-            failure != first && failure->incident &&
-            (failure->ending == ENDING_ECHO || failure->ending == ENDING_TIMEOUT) &&
-            failure->incident->kind != INCIDENT_INTERRUPT &&
-            failure->time > first->time - OUTPUT_SECONDS;
+    FOR_EACH (failure, *failures) {
+        bool echoes = failure->incident && (failure->incident->kind == INCIDENT_ECHO ||
+                                            failure->incident->kind == INCIDENT_TIMEOUT);
+        if (failure != first && echoes && failure->time > first->time - OUTPUT_SECONDS)
+            int_list_add(scene->arena, &after.dragged_down, failure->process->rank);
+    }
     return after;
 }
 
@@ -92,18 +93,17 @@ static void explain_crash(const struct scene *scene, const struct failure *failu
     bool raised = process->raised || (incident && incident->frames.len && !failure_signal(process));
     name_cause(diagnosis, CAUSE_RANK_CRASHED,
                say(scene, "%s %s", who,
-                   !raised           ? say_exit(scene, process->status)
-                   : process->exited ? "raised an exception"
-                                     : "raised an exception, and hangs at exit"));
+                   !raised ? say_exit(scene, process->status)
+                   : process->exited || diagnosis->state == STATE_FAILED
+                       ? "raised an exception"
+                       : "raised an exception, and hangs at exit"));
     if (incident || process->uncaught.type)
         add_evidence(scene, diagnosis, "The error: %s",
                      incident && incident->message ? incident->message
                      : process->uncaught.type      ? process->uncaught.type
                                                    : "");
-    if (process->exited)
-        add_evidence(scene, diagnosis, "Process %d %s%s.", process->pid,
-                     say_exit(scene, process->status),
-                     process->ranked ? ", and was the first rank to fail" : "");
+    if (process->exited && process->ranked)
+        add_evidence(scene, diagnosis, "It was the first rank to fail (process %d).", process->pid);
     if (!frame && process->last_place.file)
         add_evidence(scene, diagnosis, "It was last seen at %s, %.1f s before.",
                      place_text(scene->arena, &process->last_place),
@@ -125,6 +125,10 @@ static void explain_memory(const struct scene *scene, const struct failure *fail
         explain_oom_kill(scene, process, diagnosis);
         diagnosis->finding.where =
             failure->time - process->last_seen < 3 ? process->last_place : (struct place){0};
+        if (diagnosis->finding.where.file)
+            add_evidence(scene, diagnosis,
+                         "The line above is where it was last seen, which need not be the one that "
+                         "took the memory.");
     } else if (kind == INCIDENT_SHM || (shm && shm->time > failure->time - OUTPUT_SECONDS) ||
                (bus_error && shm_is_full(scene))) {
         explain_shm(scene, diagnosis);
@@ -200,6 +204,12 @@ static bool unranked_failure_matters(const struct scene *scene, const struct fai
     return shows && scene->snapshot->ended && scene->snapshot->status != 0;
 }
 
+/* Signalled only after another had failed, and not on its way out before. */
+static bool is_swept(const struct failure *quiet, const struct failure *echo) {
+    double left = quiet->process->leaving ? quiet->process->leaving : quiet->time;
+    return echo && failure_signal(quiet->process) && echo->time < left;
+}
+
 static const struct failure *choose_first(const failure_list *failures) {
     const struct failure *fault = find_first(failures, ENDING_FAULT),
                          *timeout = find_first(failures, ENDING_TIMEOUT);
@@ -210,9 +220,14 @@ static const struct failure *choose_first(const failure_list *failures) {
     if (fault && !(timeout && timeout->time < fault->time - 1) &&
         !(swept && quiet && echo && echo->time < fault->time))
         return fault;
-    if (quiet && quiet->process->ranked && !(timeout && timeout->time < quiet->time))
+    if (quiet && quiet->process->ranked && !(timeout && timeout->time < quiet->time) &&
+        !is_swept(quiet, echo))
         return quiet;
-    return timeout ? timeout : echo && echo->incident && echo->process->ranked ? echo : NULL;
+    /* An echo with nothing before it is an error of its own; but a closed stdout is the reader's.
+     */
+    bool own = echo && echo->incident &&
+               (echo->process->ranked || !text_has(echo->incident->message, "Broken pipe"));
+    return timeout ? timeout : own ? echo : NULL;
 }
 
 bool rule_failure(const struct scene *scene, struct diagnosis *ret) {
@@ -224,16 +239,19 @@ bool rule_failure(const struct scene *scene, struct diagnosis *ret) {
     struct aftermath after = survey_others(scene, &failures, first);
     bool over = scene->snapshot->ended || (!after.alive && first->process->exited);
     bool hangs = !after.alive && !first->process->exited;
-    if (first->process->ranked ? after.waiting < after.alive && !after.dragged_down && !over
+    if (first->process->ranked ? after.waiting < after.alive && !after.dragged_down.len && !over
                                : !unranked_failure_matters(scene, first))
         return false;
-    if (first->ending == ENDING_QUIET && !after.waiting && !after.dragged_down)
+    /* A program may kill its own workers when it is done with them. */
+    bool dismissed = failure_signal(first->process) == SIGKILL && !first->process->oom_nearby &&
+                     !scene->snapshot->status;
+    if ((first->ending == ENDING_QUIET || dismissed) && !after.waiting && !after.dragged_down.len)
         return false;
     /* The threads of a program that has raised may still be doing its work. */
     if (hangs && scene->excused)
         return false;
 
-    *ret = (struct diagnosis){.state = over || after.dragged_down ? STATE_FAILED : STATE_STUCK,
+    *ret = (struct diagnosis){.state = over || after.dragged_down.len ? STATE_FAILED : STATE_STUCK,
                               .proof = true,
                               .age = after.waited};
     bool awaits_output = first->ending == ENDING_FAULT && !first->incident &&
@@ -248,20 +266,22 @@ bool rule_failure(const struct scene *scene, struct diagnosis *ret) {
         return true;
 
     blame(scene, first->process, ret);
-    int_list_add(scene->arena, &ret->finding.pids, first->process->pid);
+
     if (first->ending == ENDING_QUIET) {
         explain_exit(scene, first, ret);
     } else {
         explain_crash(scene, first, ret);
         explain_memory(scene, first, ret);
     }
-    if (first->ending == ENDING_ECHO || first->ending == ENDING_TIMEOUT) {
+    if (first->ending == ENDING_ECHO && history_ranks(history) >= history->world) {
+        ret->finding.confidence = CONFIDENCE_MEDIUM;
+    } else if (first->ending == ENDING_ECHO || first->ending == ENDING_TIMEOUT) {
         ret->finding.confidence = CONFIDENCE_LOW;
         ret->finding.fix = "this error is of the kind that follows from someone else's: look at "
                            "the ranks on other hosts, and at any server that the job uses.";
-    } else if (after.dragged_down) {
-        add_evidence(scene, ret, "%zu more failed afterwards, only for having lost it.",
-                     after.dragged_down);
+    } else if (after.dragged_down.len) {
+        add_evidence(scene, ret, "%s then failed too, only for having lost it.",
+                     ranks_text(scene->arena, &after.dragged_down));
     }
     return true;
 }

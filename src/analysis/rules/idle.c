@@ -3,7 +3,7 @@
 /* A consumer or client handler that wakes now and then, or waits for its next request. */
 static bool is_on_call(const struct node *node) {
     return node->kind == WAIT_POLL || node->kind == WAIT_SERVE || node->kind == WAIT_IDLE ||
-           (node->kind == WAIT_ITEM && wait_repeats(node)) ||
+           (node->kind == WAIT_ITEM && (wait_repeats(node) || serves_beside(node))) ||
            (node->kind == WAIT_SOCKET && node->socket && node->socket->accepted && !node->in_cycle);
 }
 

@@ -32,8 +32,7 @@ static bool has_no_producer(const struct node *end) {
         end->thread->call.timed)
         return false;
     FOR_EACH (edge, end->edges)
-        if (edge->to->process == end->process && edge->to->thread->python.len &&
-            !edge->to->background)
+        if (edge->to->process == end->process && edge->to->thread->python.len)
             return false;
     return true;
 }
@@ -81,8 +80,9 @@ bool rule_input_stall(const struct scene *scene, const struct chain *chain,
     const struct node *end = chain->end;
     if (end->kind == WAIT_ITEM || end->kind == WAIT_PIPE) {
         /* A consumer that wakes to look round, and that nothing needs, is a server. */
-        if (wait_repeats(end) && !is_awaited(scene, chain) && !fetches_batch(scene, chain) &&
-            !thread_crash(scene) && !dead_child(scene, end->process->pid))
+        if ((wait_repeats(end) || serves_beside(end)) && !is_awaited(scene, chain) &&
+            !fetches_batch(scene, chain) && !thread_crash(scene) &&
+            !dead_child(scene, end->process->pid))
             return false;
         explain_starving(scene, chain, diagnosis);
         return true;

@@ -34,7 +34,8 @@ static bool nobody_left(const struct scene *scene, const struct node *waiter) {
         bool stuck =
             waits_for_ever(other) && (other->kind == WAIT_LOCK || other->kind == WAIT_THREAD);
         bool unconcerned = other->thread->python.len
-                               ? other->reading.inner & DOING(ACT_BACKGROUND) || other->background
+                               ? other->reading.inner & DOING(ACT_BACKGROUND) ||
+                                     (other->background && waiter->target.lock)
                                : waiter->target.lock != 0;
         if (!stuck && !unconcerned)
             return false;
@@ -63,12 +64,20 @@ static void explain_cycle(const struct scene *scene, const struct chain *chain,
         mark_proven(scene, chain, diagnosis);
     add_cycle(scene, end, diagnosis);
     const char *line = say_frame(scene, chain_user_frame(chain));
-    diagnosis->finding.fix =
-        itself ? say(scene, "do not take the lock again at %s, or make it an RLock.", line)
-               : say(scene,
-                     "take locks in one order everywhere, and wait for nothing else while holding "
-                     "one; start at %s.",
-                     line);
+    if (!itself)
+        diagnosis->finding.fix = say(scene,
+                                     "take locks in one order everywhere, and wait for nothing "
+                                     "else while holding one; start at %s.",
+                                     line);
+    else if (was_forked(scene, end->process) && !end->owner->worker &&
+             !(end->reading.whole & DOING(ACT_FORKED)))
+        diagnosis->finding.fix = say(
+            scene,
+            "process %d was forked inside the `with` block that holds this lock; fork outside it.",
+            end->process->pid);
+    else
+        diagnosis->finding.fix =
+            say(scene, "do not take the lock again at %s, or make it an RLock.", line);
 }
 
 static void explain_holder(const struct scene *scene, const struct chain *chain,
@@ -119,10 +128,10 @@ static void explain_file_lock(const struct scene *scene, const struct node *end,
             scene, "if no other job is using it, %s was left by one that was killed: remove it.",
             path);
     } else {
-        diagnosis->finding.fix = say(scene,
-                                     "find who holds the lock that %s tries for; a lock file left "
-                                     "by a killed job must be removed.",
-                                     say_frame(scene, end->reading.user));
+        diagnosis->finding.fix =
+            say(scene,
+                "find out which lock is tried for at %s, and who holds it; `lslocks` lists them.",
+                say_frame(scene, end->reading.user));
     }
 }
 
@@ -131,8 +140,8 @@ static void explain_thread_lock(const struct scene *scene, const struct chain *c
     const struct node *end = chain->end;
     const char *line = say_frame(scene, chain_user_frame(chain));
     diagnosis->finding.fix = say(scene,
-                                 "make sure that every path, an exception too, releases or sets "
-                                 "what %s waits for; `with` does that for a lock.",
+                                 "make sure that every path, errors included, releases or sets "
+                                 "what is awaited at %s, and that locks are taken in one order.",
                                  line);
     if (end->kind == WAIT_EVENT || !nobody_left(scene, end)) {
         add_evidence(scene, diagnosis, "No thread that could end the wait is at work.");

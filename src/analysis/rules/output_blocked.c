@@ -8,7 +8,7 @@ bool rule_output_blocked(const struct scene *scene, const struct chain *chain,
     const char *channel = say_channel(scene, end);
     name_cause(diagnosis, CAUSE_OUTPUT_BLOCKED,
                say(scene, "%s cannot write to %s", say_node(scene, end), channel));
-    add_evidence(scene, diagnosis, "It is full, and nothing has been read from it for %s.",
+    add_evidence(scene, diagnosis, "The buffer is full, and nothing has been read from it for %s.",
                  say_time(scene, diagnosis->age));
 
     const struct node *reader = end->edges.len ? end->edges.at[0].to : NULL;

@@ -1,11 +1,16 @@
 #include "analysis/rules/rule.h"
 
+static int64_t failed_connects(const struct scene *scene, const struct node *node) {
+    return (int64_t)((uint64_t)scene->snapshot->failed_connects -
+                     (uint64_t)node->track->failed_connects);
+}
+
 /* A loop that keeps trying a server is seen mostly asleep between its attempts. */
 static bool retries_connection(const struct scene *scene, const struct node *node) {
     const struct loop *loop = node_loop(node);
     if (node->kind != WAIT_POLL)
         return false;
-    bool refused = scene->snapshot->failed_connects - node->track->failed_connects >= 3;
+    bool refused = failed_connects(scene, node) >= 3;
     return node->reading.inner & DOING(ACT_RETRY) ||
            (loop->catches &&
             (loop->connects ? refused || node->track->remote : refused && node->track->remote));
@@ -43,6 +48,10 @@ bool rule_remote_wait(const struct scene *scene, const struct chain *chain,
                    say(scene, "%s keeps trying to reach %s", say_node(scene, end), server));
         add_evidence(scene, diagnosis, "It has been retrying for %s without getting further.",
                      say_time(scene, diagnosis->age));
+        if (failed_connects(scene, end) > 0)
+            add_evidence(scene, diagnosis,
+                         "In that time %lld attempts to connect have failed on this host.",
+                         (long long)failed_connects(scene, end));
         diagnosis->finding.fix = say(
             scene,
             "check that the server is up and its address right, and limit the retries around %s.",

@@ -29,10 +29,26 @@ void blame(const struct scene *scene, const struct process_track *process,
            struct diagnosis *diagnosis) {
     if (process->ranked)
         int_list_add(scene->arena, &diagnosis->finding.ranks, process->rank);
+    int_list_add(scene->arena, &diagnosis->finding.pids, process->pid);
+}
+
+double awaited_for(const struct scene *scene, const struct chain *chain) {
+    double longest = 0;
+    FOR_EACH (other, scene->chains)
+        if (scene->ranked && other != chain && chain_waits_for_peers(other))
+            longest = MAX(longest, scene_still(scene, other));
+    return longest;
 }
 
 bool is_awaited(const struct scene *scene, const struct chain *chain) {
-    return scene->waiters.len > (size_t)int_list_has(&scene->waiters, chain->start->owner->rank);
+    return awaited_for(scene, chain) > 0;
+}
+
+bool serves_beside(const struct node *node) {
+    FOR_EACH (edge, node->edges)
+        if (edge->to->process == node->process && edge->to->kind == WAIT_SERVE && edge->to->socket)
+            return true;
+    return false;
 }
 
 void add_waiters(const struct scene *scene, struct diagnosis *diagnosis) {
@@ -49,9 +65,9 @@ void add_cycle(const struct scene *scene, const struct node *node, struct diagno
     const struct node *at = node;
     for (int steps = 0; steps < MOST_STEPS && (!steps || at != node); steps++) {
         const struct node *next = at->edges.at[0].to;
-        add_evidence(scene, diagnosis, "%s %s%s, and so for %s.", say_node(scene, at),
-                     say_wait(scene, at), say_at(scene, at->reading.user),
-                     next == at ? "itself" : say_node(scene, next));
+        add_evidence(scene, diagnosis, "%s %s%s, which takes %s to move first.",
+                     say_node(scene, at), say_wait(scene, at), say_at(scene, at->reading.user),
+                     next == at ? "that very thread" : say_node(scene, next));
         at = next;
     }
 }

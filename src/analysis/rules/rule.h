@@ -37,6 +37,10 @@ void blame(const struct scene *scene, const struct process_track *process,
            struct diagnosis *diagnosis);
 /* Whether any rank but the chain's own waits for its peers. */
 bool is_awaited(const struct scene *scene, const struct chain *chain);
+/* The longest that one of them has been in its present wait. */
+double awaited_for(const struct scene *scene, const struct chain *chain);
+/* Whether another thread of its process listens for requests, which is then what it waits for. */
+bool serves_beside(const struct node *node);
 /* Adds a sentence on the ranks that wait for their peers, if any do. */
 void add_waiters(const struct scene *scene, struct diagnosis *diagnosis);
 /* Adds one on each step of a cycle of waits that begins at `node`. */

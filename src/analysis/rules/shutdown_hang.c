@@ -2,7 +2,10 @@
 
 /* A script may start its threads and run off its end; it is then a server, and has not finished. */
 static bool is_threaded_server(const struct scene *scene, const struct chain *chain) {
-    return chain->end->kind == WAIT_SERVE && !scene->history->last_step &&
+    const struct node *end = chain->end;
+    bool watches =
+        end->kind == WAIT_POLL && !end->background && node_loop(end)->polls && end->target.path;
+    return (end->kind == WAIT_SERVE || watches) && !scene->history->last_step &&
            !chain->start->owner->in_group;
 }
 
@@ -58,12 +61,11 @@ bool rule_shutdown_hang(const struct scene *scene, const struct chain *chain,
     name_cause(diagnosis, CAUSE_SHUTDOWN_HANG,
                say(scene, "%s has finished, but cannot exit", say_node(scene, leaver)));
     diagnosis->due = chain_waits_for_peers(chain) ? scene->patience : scene->brief;
-    add_evidence(
-        scene, diagnosis,
-        "The program has been shutting down for %s, and still holds its memory and devices.",
-        say_time(scene, diagnosis->age));
+    add_evidence(scene, diagnosis,
+                 "The program has been shutting down for %s, and still holds its memory.",
+                 say_time(scene, diagnosis->age));
     if (end == leaver)
-        add_evidence(scene, diagnosis, "Its clean-up %s.", say_wait(scene, end));
+        add_evidence(scene, diagnosis, "Its main thread %s.", say_wait(scene, end));
     else if (end->process == leaver->process && end->thread->python.len && !end->thread->daemon)
         add_evidence(scene, diagnosis,
                      "Python waits for every thread that is not a daemon, and thread %d is one.",

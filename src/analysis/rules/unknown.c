@@ -2,7 +2,7 @@
 
 static void explain_waiting_for_peers(const struct scene *scene, const struct node *end,
                                       struct diagnosis *diagnosis) {
-    diagnosis->finding.ranks.len = 0;
+    diagnosis->finding.ranks.len = diagnosis->finding.pids.len = 0;
     if (scene->peers_unseen) {
         diagnosis->finding.summary = "every rank in sight waits, and the others are out of sight";
         add_evidence(scene, diagnosis,

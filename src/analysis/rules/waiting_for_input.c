@@ -22,6 +22,24 @@ static bool stopped_at_prompt(const struct node *node) {
            node->reading.whole & (DOING(ACT_DEBUGGER) | DOING(ACT_PROMPT));
 }
 
+static const char *choose_fix(const struct scene *scene, const struct node *end, const char *line) {
+    FOR_EACH (frame, end->thread->python)
+        if (text_equal(frame->function, "post_mortem"))
+            return say(
+                scene,
+                "an exception led to the post-mortem debugger at %s; let it end the job instead.",
+                line);
+    if (end->reading.whole & DOING(ACT_DEBUGGER))
+        return say(scene,
+                   "remove the breakpoint at or just before %s; PYTHONBREAKPOINT=0 turns every "
+                   "breakpoint() off.",
+                   line);
+    return say(scene,
+               "give the answer beforehand, as an option or a variable, so that no question is "
+               "asked at %s.",
+               line);
+}
+
 bool rule_waiting_for_input(const struct scene *scene, const struct chain *chain,
                             struct diagnosis *diagnosis) {
     const struct node *end = chain->end;
@@ -53,8 +71,8 @@ bool rule_waiting_for_input(const struct scene *scene, const struct chain *chain
         if (writer)
             add_evidence(scene, diagnosis, "Its other end is held by %s.",
                          say_outsider(scene, writer));
-        diagnosis->finding.fix = say(
-            scene, "give %s the input that it reads, or start the job with `</dev/null`.", line);
+        diagnosis->finding.fix = "check whatever should feed that pipe. If the job is meant to "
+                                 "read nothing, start it with `</dev/null`.";
         return true;
     }
     name_cause(diagnosis, CAUSE_WAITING_FOR_INPUT,
@@ -73,13 +91,6 @@ bool rule_waiting_for_input(const struct scene *scene, const struct chain *chain
                          "output goes to %s.",
                          end->process->pid, say_output(end->process));
     }
-    diagnosis->finding.fix = debugger ? say(scene,
-                                            "remove the breakpoint at or just before %s; "
-                                            "PYTHONBREAKPOINT=0 turns every breakpoint() off.",
-                                            line)
-                                      : say(scene,
-                                            "give the answer beforehand, as an option or a "
-                                            "variable, so that %s need not ask.",
-                                            line);
+    diagnosis->finding.fix = choose_fix(scene, end, line);
     return true;
 }
