@@ -61,8 +61,7 @@ static const enum weight weights[] = {
 /* A thread that nothing is known to wait for must have a better reason to be blamed. */
 static enum weight discounted(const struct node *node, enum weight weight) {
     bool helper_process = node_is_main(node);
-    if (node->background && !node->in_cycle &&
-        !(node->kind == WAIT_NOTHING && node->track->transferred))
+    if (node->background && !node->in_cycle)
         return NEVER;
     /* In a program that trains, a server is only there for its metrics. */
     if (node->kind == WAIT_SERVE && !helper_process &&

@@ -79,13 +79,19 @@ static uint64_t hash_call(const struct sighting *s) {
 }
 
 static bool sockets_moved(const struct sighting *s, const int_list *fds, bool sending) {
+    /* For the program's own download a trickle is enough. A runtime's threads also carry
+     * heartbeats. */
+    bool runtimes =
+        s->thread->tid != s->process->pid &&
+        (s->thread->python.len ? s->reading.inner & DOING(ACT_BACKGROUND) : !s->reading.own_code);
+    double least = runtimes ? HEARTBEAT_RATE * MAX(s->history->interval, 1) : 1;
     FOR_EACH (fd, *fds) {
         const struct descriptor *file = process_file(s->process, *fd);
         const struct gauge *gauge =
             file && file->kind == FILE_SOCKET
                 ? gauge_find(&s->history->sockets, 2 * file->inode + sending)
                 : NULL;
-        if (gauge && gauge->change > 0)
+        if (gauge && gauge->change >= least)
             return true;
     }
     return false;

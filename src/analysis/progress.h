@@ -5,6 +5,8 @@
 
 /* A share of a processor above which a thread is at work, and not merely waking now and then. */
 #define BUSY_SHARE 0.10
+/* Heartbeats stay below this many bytes a second, and any real transfer is above it. */
+#define HEARTBEAT_RATE 2048.0
 
 /* Brings one thread's track, and its process's step, up to date with the snapshot. The process's
  * own rates and the sockets' gauges must be up to date already. */

@@ -10,8 +10,7 @@
 static const double CLOCK_START = 1e9;
 /* No sample is planned further ahead, so a longer gap means that we ourselves were held up. */
 static const double LONGEST_INTERVAL = 12;
-/* Heartbeats stay below this many bytes a second, and any real transfer is above it. */
-static const double HEARTBEAT_RATE = 2048;
+
 static const double OOM_SECONDS = 10;
 /* A job that still takes steps this long after Ctrl-C has chosen to go on. */
 static const double INTERRUPT_SECONDS = 10;

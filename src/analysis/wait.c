@@ -233,6 +233,17 @@ static enum wait_kind classify_call(const struct node *node, bool writing) {
     }
 }
 
+/* `while not stop.wait(60)` is how a loop sleeps; anywhere else, a time-out is no sleep. */
+static enum wait_kind classify_event(const struct node *node) {
+    const struct frame *user = node->reading.user;
+    if (!node->reading.own_code || !node->thread->call.timed)
+        return WAIT_EVENT;
+    if (user->loop.first && text_starts(user->text, "while "))
+        return user->loop.open_ended ? WAIT_POLL : WAIT_SLEEP;
+    bool tested = user->loop.open_ended && text_starts(user->text, "if ");
+    return tested || wait_repeats(node) ? WAIT_POLL : WAIT_EVENT;
+}
+
 /* What a library's frames say, where the system call agrees that it is that wait. */
 static enum wait_kind classify_library(const struct node *node, enum wait_kind by_call) {
     const struct frame *waiting = node->reading.waiting;
@@ -255,9 +266,7 @@ static enum wait_kind classify_library(const struct node *node, enum wait_kind b
     case ACT_QUEUE:
         return WAIT_ITEM;
     case ACT_EVENT:
-        return node->thread->call.timed && node_loop(node)->open_ended && node->reading.own_code
-                   ? WAIT_POLL
-                   : WAIT_EVENT;
+        return classify_event(node);
     case ACT_PUT:
         return WAIT_EVENT;
     case ACT_JOIN:

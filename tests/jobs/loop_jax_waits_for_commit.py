@@ -24,7 +24,9 @@ def finish_checkpoint(step):
         time.sleep(1)  # blame
 
 
-jax.distributed.initialize("127.0.0.1:8476", 2, int(sys.argv[1]))
+# The coordinator's heartbeats must come within the patience, to show that they are not progress.
+frequent = {"heartbeat_timeout_seconds": 16} if jax.__version_info__ >= (0, 7) else {}
+jax.distributed.initialize("127.0.0.1:8476", 2, int(sys.argv[1]), **frequent)
 average = jax.pmap(lambda x: jax.lax.pmean(x, "hosts"), "hosts")
 for step in range(1, 100_000):
     average(np.random.rand(1)).block_until_ready()
