@@ -148,13 +148,6 @@ const struct file_lock *graph_file_lock(const struct snapshot *snapshot, const s
 static bool link_file_lock(struct builder *b, struct node *node) {
     const struct file_lock *lock = graph_file_lock(b->snapshot, node);
     struct node *holder = lock ? graph_main(&b->graph, lock->pid) : NULL;
-    if (!holder && lock && !snapshot_outsider(b->snapshot, lock->inode)) {
-        /* The process that took it has gone, and whoever inherited the descriptor holds it. */
-        FOR_EACH (other, b->graph.nodes)
-            if (other->process != node->process && other->kind != WAIT_FILE_LOCK &&
-                process_has_inode(other->process, lock->inode))
-                add_edge(b, node, other, EDGE_MAYBE);
-    }
     if (!holder)
         return lock != NULL;
     bool alone = true;

@@ -11,20 +11,22 @@ static int by_rank(const void *a, const void *b) {
                                        : ORDER(first->pid, second->pid);
 }
 
-static bool runs_users_python(const struct process *process) {
-    return process->threads.len && frames_innermost_user(&process->threads.at[0].python);
+/* In its shutdown a program has none of the user's frames left. */
+static bool runs_users_python(const struct history *history, const struct process *process) {
+    const struct process_track *track = history_process(history, process->pid);
+    return (process->threads.len && frames_innermost_user(&process->threads.at[0].python)) ||
+           (process->python && track && (track->principal || track->leaving) && !track->launcher);
 }
 
 /* In a job without ranks: a Python program that no other has started. */
 static bool is_main_program(const struct snapshot *snapshot, const struct history *history,
                             const struct process *process) {
-    const struct process_track *track = history_process(history, process->pid);
-    if (!runs_users_python(process) && !(track && track->principal && process->python))
+    if (!runs_users_python(history, process))
         return false;
     for (size_t steps = 0;
          steps < snapshot->processes.len && (process = snapshot_process(snapshot, process->parent));
          steps++)
-        if (runs_users_python(process))
+        if (runs_users_python(history, process))
             return false;
     return true;
 }

@@ -89,8 +89,6 @@ void files_read(struct arena *arena, struct process *process) {
     }
 }
 
-typedef LIST(uint64_t) inode_list;
-
 static void add_wanted_locks(struct arena *arena, const struct process *process,
                              inode_list *inodes) {
     FOR_EACH (thread, process->threads) {
@@ -118,16 +116,28 @@ static bool parse_held_lock(char *line, struct file_lock *ret) {
     return true;
 }
 
-void files_read_locks(struct arena *arena, struct snapshot *snapshot) {
-    SCOPED_ARENA struct arena scratch = {0};
+inode_list files_wanted_locks(struct arena *arena, const struct snapshot *snapshot) {
     inode_list wanted = {0};
     FOR_EACH (process, snapshot->processes)
-        add_wanted_locks(&scratch, process, &wanted);
+        add_wanted_locks(arena, process, &wanted);
+    return wanted;
+}
+
+bool files_has_lock(int pid, int fd) {
+    char info[1024];
+    return file_read_small(AT_FDCWD, proc_path(pid, "fdinfo/%d", fd).text, info, sizeof info) > 0 &&
+           text_has(info, "\nlock:");
+}
+
+void files_read_locks(struct arena *arena, struct snapshot *snapshot) {
+    SCOPED_ARENA struct arena scratch = {0};
+    inode_list wanted = files_wanted_locks(&scratch, snapshot);
     SCOPED_BUF struct buf table = {0};
     if (wanted.len)
         (void)file_read(AT_FDCWD, "/proc/locks", LOCKS_LIMIT, &table);
     for (char *rest = table.data; rest;) {
         struct file_lock lock;
+
         if (!parse_held_lock(strsep(&rest, "\n"), &lock))
             continue;
         /* By inode alone: overlay and btrfs show other device numbers here than stat does. */

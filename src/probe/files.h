@@ -12,5 +12,12 @@ int files_describe(struct arena *arena, int pid, int fd, struct descriptor *ret)
 /* Fills `process->files`. Its threads' calls must be read first: what they wait on is always
  * included, while a process with very many descriptors loses the highest. */
 void files_read(struct arena *arena, struct process *process);
-/* Fills `snapshot->locks` with the locks on files that its threads wait on or poll for. */
+
+typedef LIST(uint64_t) inode_list;
+
+/* The files whose locks the job's threads wait on or poll for. */
+inode_list files_wanted_locks(struct arena *arena, const struct snapshot *snapshot);
+/* Fills `snapshot->locks` with those of their locks that /proc/locks shows. */
 void files_read_locks(struct arena *arena, struct snapshot *snapshot);
+/* Whether a lock is held through this descriptor, whoever took it. */
+bool files_has_lock(int pid, int fd);

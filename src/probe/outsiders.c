@@ -20,6 +20,7 @@ struct search {
     struct snapshot *snapshot;
     const int_list *relays;
     LIST(struct wanted) wanted;
+    inode_list locks; /* Those whose holder is yet to be found. */
 };
 
 static struct outsider *add_outsider(struct search *search, int pid, uint64_t inode) {
@@ -69,6 +70,18 @@ static void want_other_end(struct search *search, const struct descriptor *file,
             (struct wanted){beyond_relay(search, file->inode), file->inode};
 }
 
+/* After `exec 9>file; flock 9` the process that took the lock is gone, and an heir holds it. */
+static void check_lock(struct search *search, int pid, int fd, uint64_t inode) {
+    size_t before = search->locks.len;
+    LIST_FILTER(lock, search->locks, *lock != inode || !files_has_lock(pid, fd));
+    if (search->locks.len == before)
+        return;
+    LIST_FILTER(lock, search->snapshot->locks, lock->inode != inode);
+    *LIST_PUSH(search->arena, search->snapshot->locks) = (struct file_lock){inode, pid};
+    if (!snapshot_process(search->snapshot, pid))
+        add_outsider(search, pid, inode);
+}
+
 static void search_process(struct search *search, int pid) {
     SCOPED_ARENA struct arena scratch = {0};
     int_list fds = {0};
@@ -76,8 +89,12 @@ static void search_process(struct search *search, int pid) {
     FOR_EACH (fd, fds) {
         struct statx status;
         struct descriptor file;
-        if (files_stat_cached(proc_path(pid, "fd/%d", *fd).text, &status) < 0 ||
-            !(S_ISFIFO(status.stx_mode) || S_ISSOCK(status.stx_mode)))
+        if (files_stat_cached(proc_path(pid, "fd/%d", *fd).text, &status) < 0)
+            continue;
+        if (S_ISREG(status.stx_mode))
+            check_lock(search, pid, *fd, status.stx_ino);
+        if (!(S_ISFIFO(status.stx_mode) || S_ISSOCK(status.stx_mode)) ||
+            snapshot_process(search->snapshot, pid))
             continue;
         FOR_EACH (wanted, search->wanted) {
             if (wanted->inode != status.stx_ino || files_describe(&scratch, pid, *fd, &file) < 0)
@@ -106,19 +123,21 @@ static void want_awaited(struct search *search, const struct process *process) {
 void outsiders_read(struct arena *arena, struct snapshot *snapshot, const int_list *own,
                     const int_list *relays) {
     SCOPED_ARENA struct arena scratch = {0};
-    struct search search = {arena, &scratch, snapshot, relays, {0}};
+    struct search search = {arena,  &scratch, snapshot,
+                            relays, {0},      files_wanted_locks(&scratch, snapshot)};
     FOR_EACH (lock, snapshot->locks)
-        if (lock->pid > 0 && !snapshot_process(snapshot, lock->pid))
-            add_outsider(&search, lock->pid, lock->inode);
+        if (snapshot_process(snapshot, lock->pid) ||
+            (lock->pid > 0 && add_outsider(&search, lock->pid, lock->inode)))
+            LIST_FILTER(inode, search.locks, *inode != lock->inode);
     FOR_EACH (process, snapshot->processes)
         want_awaited(&search, process);
 
     int_list pids = {0};
-    if (search.wanted.len)
+    if (search.wanted.len || search.locks.len)
         (void)proc_numbers(&scratch, "/proc", &pids);
     /* Newest first: on a host too large to finish, those are the likeliest. */
     double deadline = clock_steady() + SEARCH_SECONDS;
     for (size_t i = pids.len; i-- > 0 && clock_steady() < deadline;)
-        if (!snapshot_process(snapshot, pids.at[i]) && !int_list_has(own, pids.at[i]))
+        if (!int_list_has(own, pids.at[i]))
             search_process(&search, pids.at[i]);
 }

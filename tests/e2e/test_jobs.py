@@ -14,10 +14,10 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import STALL_TIMEOUT, run_unstall, stall_option, verdict_of, wait_until
+from harness import STALL_TIMEOUT, Watched, run_unstall, stall_option, verdict_of, wait_until
 from harness_cgroup import memory_cgroup, memory_cgroup_parent
 from harness_jobs import JOBS, essence
-from paths import ENVS, ROOT
+from paths import BUILD, ENVS, ROOT, UNSTALL
 
 DEFAULT_PATIENCE = 45
 ALARMS = ("stuck", "failed")
@@ -118,7 +118,9 @@ def record(watched, file):
 def make_portable(recording, sandbox, copy):
     """Copy a recording, without the paths of the machine that made it."""
     text = subprocess.run(["zstd", "-dc", recording], capture_output=True, check=True).stdout
-    for path, neutral in (sandbox.folder, "/job"), (ENVS, "/envs"), (ROOT, "/unstall"):
+    cgroup = Path(sandbox.environment.get("CGROUP", "/sys/fs/cgroup/job"))
+    names = {sandbox.folder: "/job", ENVS: "/envs", ROOT: "/unstall", cgroup: "/sys/fs/cgroup/job"}
+    for path, neutral in names.items():
         text = text.replace(bytes(path), neutral.encode())
     subprocess.run(["zstd", "-qf19", "-o", copy], input=text, check=True)
     copy.chmod(0o644)
@@ -180,6 +182,14 @@ def test_why(job, sandbox):
     assert_right(job, verdict)
     assert answer.returncode == WHY_STATUS[verdict["state"]]
     assert not process.ended()
+
+
+@with_jobs([JOBS["crashed_among_echoes"], JOBS["exited_early_stopping"]])
+def test_exits_are_explained_without_pidfds(job, sandbox):
+    command = prepare(job, sandbox, pause=0)
+    run = [UNSTALL, "run", "--run-dir", "run", "--", *command]
+    process = sandbox.start([BUILD / "tests/wrap_old_kernel", *run])
+    assert_right(job, Watched(process, sandbox.folder / "run").wait_for_state(*ALARMS))
 
 
 @pytest.mark.parametrize("recording", RECORDINGS, ids=lambda path: path.stem)

@@ -173,3 +173,15 @@ def test_the_text_says_it_all_within_80_columns(sandbox):
     assert answer.stdout.endswith("More: unstall explain lock-wait\n")
     assert_fits_a_terminal(answer.stdout)
     assert_no_controls(answer.stdout)
+
+
+def test_the_heir_of_a_file_lock_is_named_as_its_holder(sandbox):
+    sandbox.shell("exec 9>cache.lock; flock 9; sleep infinity & echo $! >heir")
+    job = "import fcntl; print('locking'); fcntl.flock(open('cache.lock'), fcntl.LOCK_EX)"
+    process = sandbox.start(["python", "-c", job])
+    process.wait_for_output("locking")
+    answer = sandbox.unstall("why", "--json", "--stall-timeout", "3", process.pid)
+    finding = verdict_of(answer)["findings"][0]
+    heir = (sandbox.folder / "heir").read_text().strip()
+    assert finding["cause"] == "lock-wait"
+    assert f"process {heir} (sleep infinity)" in " ".join(finding["evidence"])

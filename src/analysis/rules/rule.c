@@ -65,9 +65,9 @@ void add_cycle(const struct scene *scene, const struct node *node, struct diagno
     const struct node *at = node;
     for (int steps = 0; steps < MOST_STEPS && (!steps || at != node); steps++) {
         const struct node *next = at->edges.at[0].to;
-        add_evidence(scene, diagnosis, "%s %s%s, which takes %s to move first.",
-                     say_node(scene, at), say_wait(scene, at), say_at(scene, at->reading.user),
-                     next == at ? "that very thread" : say_node(scene, next));
+        add_evidence(scene, diagnosis, "%s %s%s; it is held up by %s.", say_node(scene, at),
+                     say_wait(scene, at), say_at(scene, at->reading.user),
+                     next == at ? "itself" : say_node(scene, next));
         at = next;
     }
 }
