@@ -39,6 +39,7 @@ static struct diagnosis diagnose(const struct scene *scene, const struct chain *
         .due = scene->patience,
     };
     blame(scene, chain->culprit, &diagnosis);
+    diagnosis.finding.pids.len = 0;
     int_list_add(scene->arena, &diagnosis.finding.pids, chain->end->process->pid);
     for (size_t i = 0; i < COUNT_OF(chain_rules) && !chain_rules[i](scene, chain, &diagnosis); i++)
         ;

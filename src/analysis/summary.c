@@ -95,6 +95,10 @@ static void add_notes(const struct scene *scene, struct verdict *verdict) {
                 "%s has changed since the job started, so its line numbers are the old ones, and "
                 "an endless loop in it may pass for work",
                 edited);
+    if (scene->snapshot->files_hang)
+        *LIST_PUSH(scene->arena, verdict->notes) =
+            "a read of one of the job's files has not returned, so its source and output files are "
+            "not used; is a mount dead?";
     if (scene->snapshot->sockets_hidden)
         *LIST_PUSH(scene->arena, verdict->notes) =
             "the job's sockets are in a network namespace that only root can enter; use sudo, or "

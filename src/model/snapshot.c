@@ -85,10 +85,10 @@ SCHEMA(snapshot, SCALAR(snapshot, time), SCALAR(snapshot, steady), SCALAR(snapsh
        ENUM(snapshot, depth, depth_names), SCALAR(snapshot, suspended),
        SCALAR(snapshot, interrupted), SCALAR(snapshot, ended), SCALAR(snapshot, status),
        RECORD(snapshot, memory, memory), SCALAR(snapshot, failed_connects),
-       SCALAR(snapshot, sockets_hidden), RECORDS(snapshot, processes, process),
-       RECORDS(snapshot, sockets, socket), RECORDS(snapshot, locks, file_lock),
-       RECORDS(snapshot, outsiders, outsider), RECORDS(snapshot, exits, exit),
-       RECORDS(snapshot, incidents, incident));
+       SCALAR(snapshot, files_hang), SCALAR(snapshot, sockets_hidden),
+       RECORDS(snapshot, processes, process), RECORDS(snapshot, sockets, socket),
+       RECORDS(snapshot, locks, file_lock), RECORDS(snapshot, outsiders, outsider),
+       RECORDS(snapshot, exits, exit), RECORDS(snapshot, incidents, incident));
 
 static int by_pid(const void *a, const void *b) {
     return ORDER(((const struct process *)a)->pid, ((const struct process *)b)->pid);

@@ -287,6 +287,7 @@ struct snapshot {
     int status; /* Once it has ended: its wait status, or -1. */
     struct memory memory;
     int64_t failed_connects; /* So far, in the job's network namespace. */
+    bool files_hang;         /* A read of the job's source or output has not returned. */
     bool sockets_hidden;     /* That namespace could not be entered. */
 
     LIST(struct process) processes; /* In order of pid. */

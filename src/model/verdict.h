@@ -19,7 +19,7 @@ struct finding {
     enum cause cause;
     enum confidence confidence;
     int_list ranks; /* Those at fault, never the victims. */
-    int_list pids;  /* Theirs, and that of any helper at the end of the chain of waits. */
+    int_list pids;  /* The processes at the end of the chain of waits. */
     struct place where;
     const char *summary;
     string_list evidence;

@@ -148,6 +148,9 @@ void exits_update(struct exits *exits, struct arena *arena, struct snapshot *sna
         const struct process *process = snapshot_process(snapshot, followed->exit.pid);
         if (followed->reported || (is_listed(snapshot, followed) && process->state != 'Z'))
             continue;
+        /* Without a pidfd, those that are found together have no order. */
+        if (!followed->exit.time && followed->pidfd < 0)
+            followed->exit.time = snapshot->steady;
         note_exit(followed);
         *LIST_PUSH(arena, snapshot->exits) = followed->exit;
         followed->reported = true;

@@ -212,7 +212,8 @@ void survey_take(struct survey *survey, const struct survey_request *request,
     *ret = (struct snapshot){.time = clock_wall(),
                              .steady = clock_steady(),
                              .host = text_clean_name(arena, system.nodename),
-                             .depth = request->plan.depth};
+                             .depth = request->plan.depth,
+                             .files_hang = request->keep_off_files};
 
     int_list own = int_list_copy(arena, &request->own);
     if (survey->native)

@@ -13,7 +13,7 @@ struct recorder;
 
 struct recorder *recorder_open(void);
 /* Accepts a pointer to NULL. */
-void recorder_close(struct recorder **recorder);
+void recorder_close(struct recorder **pointer);
 /* Call just before analysis_step. */
 void recorder_add(struct recorder *recorder, const struct history *before,
                   const struct snapshot *snapshot);

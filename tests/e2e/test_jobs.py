@@ -7,6 +7,7 @@ UNSTALL_RECORD=FOLDER       save a recording there of each job that was judged r
 Recordings hold line numbers, so record a job again after an edit that moves its lines.
 """
 
+import json
 import os
 import shutil
 import subprocess
@@ -184,12 +185,39 @@ def test_why(job, sandbox):
     assert not process.ended()
 
 
-@with_jobs([JOBS["crashed_among_echoes"], JOBS["exited_early_stopping"]])
-def test_exits_are_explained_without_pidfds(job, sandbox):
-    command = prepare(job, sandbox, pause=0)
-    run = [UNSTALL, "run", "--run-dir", "run", "--", *command]
+def verdict_without_pidfds(job, sandbox):
+    run = [UNSTALL, "run", "--run-dir", "run", "--", *prepare(job, sandbox, pause=0)]
     process = sandbox.start([BUILD / "tests/wrap_old_kernel", *run])
-    assert_right(job, Watched(process, sandbox.folder / "run").wait_for_state(*ALARMS))
+    return Watched(process, sandbox.folder / "run").wait_for_state(*ALARMS)
+
+
+def test_an_early_exit_is_named_without_pidfds(sandbox):
+    job = JOBS["exited_early_stopping"]
+    assert_right(job, verdict_without_pidfds(job, sandbox))
+
+
+def test_a_crash_without_pidfds_has_its_line_and_admits_a_guessed_rank(sandbox):
+    job = JOBS["crashed_among_echoes"]
+    finding = verdict_without_pidfds(job, sandbox)["findings"][0]
+    assert finding["cause"] == "rank-crashed"
+    assert finding["where"]["line"] in job.blamed_lines
+    assert finding["ranks"] == [3] or finding["confidence"] == "low"
+
+
+@pytest.mark.parametrize("minutes, state", [(4, "healthy"), (6, "slow")])
+def test_replay_of_a_sleep_that_goes_on_is_slow_and_never_stuck(minutes, state, tmp_path):
+    recording = ROOT / "tests/recordings/healthy_sleeps_once_in_a_while_loop.unstall"
+    text = subprocess.run(["zstd", "-dc", recording], capture_output=True, check=True).stdout
+    *lines, last, end = map(json.loads, text.splitlines())
+    for seconds in range(0, 60 * minutes, 5):
+        steady = last["snapshot"]["steady"] + seconds
+        lines.append({"snapshot": {**last["snapshot"], "steady": steady}})
+    longer = tmp_path / "longer"
+    longer.write_text("".join(json.dumps(line) + "\n" for line in [*lines, end]))
+    verdict = verdict_of(run_unstall("why", "--json", "--from", longer))
+    assert verdict["state"] == state
+    found = [(finding["cause"], finding["ranks"]) for finding in verdict["findings"]]
+    assert found == ([("straggler", [0])] if state == "slow" else [])
 
 
 @pytest.mark.parametrize("recording", RECORDINGS, ids=lambda path: path.stem)

@@ -150,7 +150,7 @@ def test_last_is_the_newest_run(sandbox):
     assert sandbox.unstall("run", "true").returncode == 0
     answer = sandbox.unstall("why", "--last")
     assert answer.returncode == 0
-    assert answer.stdout.startswith("unstall: healthy")
+    assert answer.stdout.startswith("unstall: ended: the job exited with status 0")
 
 
 def test_last_keeps_the_hang_of_a_job_that_was_then_ended(sandbox):

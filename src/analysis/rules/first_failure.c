@@ -230,6 +230,16 @@ static const struct failure *choose_first(const failure_list *failures) {
     return timeout ? timeout : own ? echo : NULL;
 }
 
+/* An error with no rank's name on it goes to the first to exit, if that is known. */
+static bool is_guess(const failure_list *failures, const struct failure *first) {
+    bool tied = false;
+    FOR_EACH (failure, *failures)
+        tied |= failure != first && failure->process->exited && failure->time == first->time &&
+                failure->incident;
+    return tied && first->incident && first->incident->rank < 0 &&
+           first->incident->pid != first->process->pid;
+}
+
 bool rule_failure(const struct scene *scene, struct diagnosis *ret) {
     const struct history *history = scene->history;
     failure_list failures = failures_find(scene->arena, history);
@@ -273,7 +283,12 @@ bool rule_failure(const struct scene *scene, struct diagnosis *ret) {
         explain_crash(scene, first, ret);
         explain_memory(scene, first, ret);
     }
-    if (first->ending == ENDING_ECHO && history_ranks(history) >= history->world) {
+    if (is_guess(&failures, first)) {
+        ret->finding.confidence = CONFIDENCE_LOW;
+        add_evidence(
+            scene, ret,
+            "Several ranks ended within one sample, so the error may have been another's.");
+    } else if (first->ending == ENDING_ECHO && history_ranks(history) >= history->world) {
         ret->finding.confidence = CONFIDENCE_MEDIUM;
     } else if (first->ending == ENDING_ECHO || first->ending == ENDING_TIMEOUT) {
         ret->finding.confidence = CONFIDENCE_LOW;
