@@ -1,5 +1,10 @@
 #include "analysis/ranks.h"
 
+#include <math.h>
+
+/* Ranks are started within this long of each other. */
+static const double LAUNCH_SECONDS = 5;
+
 struct candidate {
     struct process_track *process;
     int rank;
@@ -82,6 +87,41 @@ static bool add_candidate(struct arena *arena, const struct history *history,
     return true;
 }
 
+static const struct candidate *candidate_for(const struct numbering *numbering,
+                                             const struct process_track *process) {
+    FOR_EACH (candidate, numbering->candidates)
+        if (candidate->process == process)
+            return candidate;
+    return NULL;
+}
+
+/* A rank that died before we came may linger as a zombie, which can make no claim. If its live
+ * siblings are numbered in order of birth around it, that order gives its number too. */
+static void add_zombies(struct arena *arena, const struct history *history,
+                        struct numbering *numbering, int_list *numbers) {
+    if (!numbering->candidates.len ||
+        (numbering->world && numbers->len >= (size_t)numbering->world))
+        return;
+    const struct process_track *first = numbering->candidates.at[0].process;
+    LIST(struct candidate) zombies = {0};
+    int position = 0;
+    FOR_EACH (process, history->processes) {
+        const struct candidate *live = candidate_for(numbering, process);
+        bool zombie = process->exited && process->born < history->began && !process->claims.len &&
+                      !process->last_seen && process->parent == first->parent &&
+                      fabs(process->born - first->born) < LAUNCH_SECONDS;
+        if (live && (live->rank != position || process->parent != first->parent))
+            return;
+        if (zombie)
+            *LIST_PUSH(arena, zombies) = (struct candidate){process, position};
+        position += live || zombie;
+    }
+    FOR_EACH (zombie, zombies) {
+        *LIST_PUSH(arena, numbering->candidates) = *zombie;
+        int_list_add(arena, numbers, zombie->rank);
+    }
+}
+
 static struct numbering number_from(struct arena *arena, const struct history *history,
                                     enum rank_source source) {
     struct numbering numbering = {0};
@@ -94,6 +134,7 @@ static struct numbering number_from(struct arena *arena, const struct history *h
         if (!process->exited && !add_candidate(arena, history, &numbering, process, claim))
             return (struct numbering){0};
     }
+    add_zombies(arena, history, &numbering, &numbers);
     bool guess = source == RANK_FROM_VARIABLE || source >= RANK_FROM_ARGUMENT;
     /* Ranks count from 0 without large gaps; ports, seeds and LoRA ranks do not. */
     if (guess && (numbers.len < 2 || (size_t)numbers.at[numbers.len - 1] >= 2 * numbers.len))
@@ -122,6 +163,7 @@ void ranks_assign(struct history *history) {
             process->ranked = false;
     FOR_EACH (candidate, best.candidates) {
         candidate->process->ranked = true;
+        candidate->process->principal |= candidate->process->exited != 0;
         candidate->process->rank = candidate->rank;
     }
     if (best.candidates.len)

@@ -25,6 +25,8 @@ ALARMS = ("stuck", "failed")
 WHY_STATUS = {"healthy": 0, "idle": 0, "slow": 1, "stuck": 1, "failed": 1, "unknown": 2}
 WHY_SAMPLE = [
     "crashed_but_cannot_exit",
+    "crashed_segfault",
+    "exited_early_stopping",
     "healthy_lock_holder_works",
     "healthy_one_long_native_call",
     "healthy_rank0_evaluates",
