@@ -53,11 +53,10 @@ static struct verdict conclude(struct arena *arena, struct verdict verdict) {
 static int render(struct buf *out, const struct verdict *seen, const struct settings *settings) {
     SCOPED_ARENA struct arena arena = {0};
     struct verdict verdict = conclude(&arena, *seen);
-    const char *no_colour = getenv("NO_COLOR");
     if (settings->json)
         report_json(out, &verdict, NULL);
     else
-        report_text(out, &verdict, isatty(STDOUT_FILENO) && !(no_colour && *no_colour));
+        report_text(out, &verdict, report_colour_wanted(isatty(STDOUT_FILENO)));
     return verdict.state == STATE_UNKNOWN                                  ? EXIT_UNSURE
            : verdict.state == STATE_HEALTHY || verdict.state == STATE_IDLE ? EXIT_FINE
                                                                            : EXIT_FINDING;

@@ -47,9 +47,8 @@ static bool is_alarm(const struct verdict *verdict) {
 static void show(struct journal *journal, const struct replay *seen) {
     const struct verdict *verdict = &seen->analysis.verdict;
     SCOPED_BUF struct buf text = {0};
-    const char *no_colour = getenv("NO_COLOR");
     if (is_alarm(verdict) && verdict->findings.len)
-        report_text(&text, verdict, wrap_on_terminal(journal->link) && !(no_colour && *no_colour));
+        report_text(&text, verdict, report_colour_wanted(wrap_on_terminal(journal->link)));
     else if (journal->alarmed && !is_alarm(verdict) && !seen->snapshot.interrupted)
         buf_puts(&text, verdict->state == STATE_IDLE ? "unstall: the job is idle now, not stuck\n"
                                                      : "unstall: the job is moving again\n");

@@ -9,6 +9,8 @@ enum { REPORT_SCHEMA = 1 };
 void report_json(struct buf *out, const struct verdict *verdict, const char *extra);
 /* Whole lines, within 80 columns wherever no single word is longer. */
 void report_text(struct buf *out, const struct verdict *verdict, bool colour);
+/* Whether to colour text that goes to such a destination; NO_COLOR forbids it. */
+bool report_colour_wanted(bool terminal);
 /* Fills `text` into lines that begin with `first` and then `rest`. */
 void report_paragraph(struct buf *out, const char *first, const char *rest, const char *text);
 /* Appends `"name":[1,2]`. */

@@ -18,6 +18,11 @@ static size_t width(const char *text) {
     return text ? text_width(text, strlen(text)) : 0;
 }
 
+bool report_colour_wanted(bool terminal) {
+    const char *no_colour = getenv("NO_COLOR");
+    return terminal && !(no_colour && *no_colour);
+}
+
 void report_paragraph(struct buf *out, const char *first, const char *rest, const char *text) {
     size_t column = width(first);
     bool fresh = true;
