@@ -1,4 +1,5 @@
 #include "base/list.h"
+#include "base/text.h"
 
 #include <string.h>
 
@@ -61,4 +62,11 @@ bool int_lists_meet(const int_list *a, const int_list *b) {
 void int_list_settle(int_list *list) {
     LIST_SORT(*list, by_value);
     LIST_FILTER(value, *list, value == list->at || *value != value[-1]);
+}
+
+bool string_list_has(const string_list *list, const char *text) {
+    FOR_EACH (item, *list)
+        if (text_equal(*item, text))
+            return true;
+    return false;
 }

@@ -55,3 +55,6 @@ bool int_lists_meet(const int_list *a, const int_list *b);
 /* Makes a set of numbers that were pushed in any order. */
 void int_list_settle(int_list *list);
 int_list int_list_copy(struct arena *arena, const int_list *list);
+
+/* In a list of any order. NULL is the empty string, as for text_equal. */
+bool string_list_has(const string_list *list, const char *text);

@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "base/chars.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -49,6 +50,13 @@ bool text_glob(const char *pattern, const char *text) {
 
 int text_order(const void *a, const void *b) {
     return strverscmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+char *text_lower(struct arena *arena, const char *text) {
+    char *lower = arena_strdup(arena, text);
+    for (char *at = lower; at && *at; at++)
+        *at = (char)(is_upper(*at) ? *at - 'A' + 'a' : *at);
+    return lower;
 }
 
 const char *text_basename(const char *path) {

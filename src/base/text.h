@@ -14,6 +14,8 @@ bool text_has(const char *text, const char *part);
 bool text_glob(const char *pattern, const char *text);
 /* For sorting a string_list that holds no NULL: node9 comes before node10. */
 int text_order(const void *a, const void *b);
+/* A copy in lower case. NULL stays NULL. */
+char *text_lower(struct arena *arena, const char *text);
 /* What follows the last slash. */
 const char *text_basename(const char *path);
 /* A whole string as a decimal number, or -EINVAL. */

@@ -82,10 +82,7 @@ const struct release *facts_release(const struct facts *facts, const char *patte
 }
 
 bool facts_names(const struct facts *facts, const char *framework) {
-    FOR_EACH (named, facts->program.named)
-        if (text_equal(*named, framework))
-            return true;
-    return false;
+    return string_list_has(&facts->program.named, framework);
 }
 
 int facts_count_chips(const struct facts *facts, enum accelerator_kind kind) {

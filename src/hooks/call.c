@@ -87,10 +87,7 @@ static int follow(pid_t pid, int *fd, double seconds, size_t kept, struct buf *o
 }
 
 int call_run(const struct call_order *call, struct buf *output) {
-    /* If we were started with it ignored, the kernel would throw the status away. */
-    struct sigaction action;
-    if (sigaction(SIGCHLD, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
-        signal(SIGCHLD, SIG_DFL);
+    spawn_keep_statuses();
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
         return last_error();
@@ -121,15 +118,4 @@ const char *call_last_words(struct arena *arena, const struct buf *output) {
     while (start && text[start - 1] != '\n')
         start--;
     return mask_secrets(arena, text + start, end - start, QUOTE_LIMIT);
-}
-
-bool call_possible(const char *program) {
-    SCOPED_ARENA struct arena scratch = {0};
-    const char *path = getenv("PATH");
-    for (char *rest = arena_strdup(&scratch, path ? path : "/bin:/usr/bin"); rest;) {
-        const char *folder = strsep(&rest, ":");
-        if (!access(arena_printf(&scratch, "%s/%s", *folder ? folder : ".", program), X_OK))
-            return true;
-    }
-    return false;
 }

@@ -21,5 +21,3 @@ struct call_order {
 int call_run(const struct call_order *call, struct buf *output);
 /* The last line that says anything, clean and masked; or "". */
 const char *call_last_words(struct arena *arena, const struct buf *output);
-/* Whether PATH has such a program. */
-bool call_possible(const char *program);

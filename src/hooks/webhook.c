@@ -1,4 +1,5 @@
 /* --notify. Neither curl's words nor the server's are ever quoted: both may hold the URL. */
+#include "base/spawn.h"
 #include "base/text.h"
 #include "hooks/call.h"
 #include "hooks/delivery.h"
@@ -16,7 +17,6 @@ struct outcome {
 };
 
 const char *hooks_check_url(struct arena *arena, const char *url) {
-    (void)arena;
     if (strncasecmp(url, "http://", strlen("http://")) != 0 &&
         strncasecmp(url, "https://", strlen("https://")) != 0)
         return "the URL must begin with https:// or http://";
@@ -25,7 +25,8 @@ const char *hooks_check_url(struct arena *arena, const char *url) {
     for (const unsigned char *at = (const unsigned char *)url; *at; at++)
         if (*at <= ' ' || *at == 0x7f)
             return "the URL has a space or a control character in it";
-    return call_possible("curl") ? NULL : "it needs curl, which is not in PATH";
+    const char *curl;
+    return spawn_find(arena, "curl", &curl) == 0 ? NULL : "it needs curl, which is not in PATH";
 }
 
 static void put_setting(struct buf *out, const char *name, const char *value) {

@@ -6,7 +6,6 @@
 #include "pod/self.h"
 #include "report/report.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #define ZERO_WIDTH_SPACE "\xe2\x80\x8b"
@@ -23,9 +22,7 @@ static const char *style_of(struct arena *arena, const char *url) {
     start = user ? user + 1 : start;
     char *place = arena_printf(arena, "%.*s%.*s", (int)strcspn(start, ":/?#"), start,
                                (int)strcspn(path, "?#"), path);
-    for (char *at = place; *at; at++)
-        *at = (char)tolower((unsigned char)*at);
-    return lookup_label("webhook", place);
+    return lookup_label("webhook", text_lower(arena, place));
 }
 
 static void add_line(struct arena *arena, string_list *lines, const char *label, const char *text,

@@ -127,7 +127,9 @@ static void give_common(struct arena *arena, const member_list *members, const s
 
 const char *placement_make(struct arena *arena, const member_list *members,
                            const struct order *order, struct placement *ret) {
-    struct placement placement = {.for_torchrun = true};
+    /* Told of other nodes, `torchrun --standalone` would wait for them. */
+    struct placement placement = {.for_torchrun =
+                                      !string_list_has(&order->command, "--standalone")};
     struct census census = take_census(arena, members);
     if (!members->len)
         return "there are no hosts";
@@ -137,9 +139,6 @@ const char *placement_make(struct arena *arena, const member_list *members,
         if (!(placement.ports[use] = free_port(members, use)))
             return arena_printf(arena, "no port from %d to %d is free", first_ports[use],
                                 first_ports[use] + PORT_RANGE - 1);
-    /* Told of other nodes, `torchrun --standalone` would wait for them. */
-    FOR_EACH (word, order->command)
-        placement.for_torchrun &= !text_equal(*word, "--standalone");
     give_common(arena, members, order, &placement);
     *ret = placement;
     return NULL;

@@ -74,25 +74,18 @@ bool ledger_starts_over(const struct ledger *ledger, const struct tally *running
     return !steps_resumed(running) && running->first_step < furthest / 2;
 }
 
-static bool is_listed(const string_list *hosts, const char *host) {
-    FOR_EACH (listed, *hosts)
-        if (text_equal(*listed, host))
-            return true;
-    return false;
-}
-
 bool attempt_blames(const struct attempt *attempt, const char *host) {
     return attempt->setback != SETBACK_NONE && attempt->setback != SETBACK_PREEMPTION &&
            (attempt->host_count <= FEW_HOSTS || attempt->finding.hardware) &&
-           is_listed(&attempt->finding.hosts, host);
+           string_list_has(&attempt->finding.hosts, host);
 }
 
 string_list ledger_suspects(struct arena *arena, const struct ledger *ledger) {
     string_list once = {0}, again = {0};
     FOR_EACH (attempt, ledger->attempts) {
         FOR_EACH (host, attempt->finding.hosts) {
-            string_list *list = is_listed(&once, *host) ? &again : &once;
-            if (attempt_blames(attempt, *host) && !is_listed(list, *host))
+            string_list *list = string_list_has(&once, *host) ? &again : &once;
+            if (attempt_blames(attempt, *host) && !string_list_has(list, *host))
                 *LIST_PUSH(arena, *list) = *host;
         }
         /* The names live on, but not the machines. */

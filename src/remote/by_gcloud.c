@@ -86,9 +86,8 @@ static bool use_plain_ssh(struct arena *arena, const struct fleet_options *optio
                           struct routes *routes) {
     SCOPED_BUF struct buf output = {0};
     string_list query = gcloud_ssh(arena, options, "all", "exec sh");
-    FOR_EACH (word, query)
-        if (text_equal(*word, "--"))
-            return false;
+    if (string_list_has(&query, "--"))
+        return false;
     WORDS_ADD(arena, &query, "--dry-run");
     const char *problem;
     if (tool_capture(arena, &query, routes->environment, routes->wake_fd, &output, &problem) < 0)

@@ -14,31 +14,6 @@
 
 enum { ANSWER_LIMIT = 4 << 20, READ_SIZE = 16384, RECHECK_MS = 20 };
 
-static int check_executable(const char *path) {
-    struct stat status;
-    if (stat(path, &status) < 0)
-        return -ENOENT;
-    return S_ISREG(status.st_mode) && access(path, X_OK) == 0 ? 0 : -EACCES;
-}
-
-int program_find(struct arena *arena, const char *name, const char **ret_path) {
-    bool is_path = strchr(name, '/');
-    char *rest = arena_strdup(arena, is_path ? "" : getenv("PATH") ?: "/bin:/usr/bin");
-    int result = -ENOENT;
-    for (const char *directory; *name && (directory = strsep(&rest, ":"));) {
-        const char *path =
-            is_path ? name : arena_printf(arena, "%s/%s", *directory ? directory : ".", name);
-        int error = check_executable(path);
-        if (!error) {
-            *ret_path = path;
-            return 0;
-        }
-        if (error == -EACCES)
-            result = error;
-    }
-    return result;
-}
-
 void program_answer_release(struct program_answer *answer) {
     buf_release(&answer->out);
     buf_release(&answer->err);
@@ -73,7 +48,7 @@ static int collect(pid_t pid, int out, int err, double deadline, struct program_
         bool more = gather(&sources[0], &answer->out);
         more |= gather(&sources[1], &answer->err);
         if (ended && !more)
-            return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+            return shell_status(status);
     }
     if (waitpid(pid, NULL, WNOHANG) == 0)
         kill(-pid, SIGKILL);

@@ -1,10 +1,7 @@
-/* Other programs on this host: finding one, and running one for its answer. */
+/* Runs another program on this host for its answer. */
 #pragma once
 
 #include "base/buf.h"
-
-/* Where execvp would find it. Gives -ENOENT, or -EACCES for a file that cannot be executed. */
-int program_find(struct arena *arena, const char *name, const char **ret_path);
 
 struct program_answer {
     struct buf out, err;

@@ -1,5 +1,6 @@
 #include "remote/setting.h"
 
+#include "base/spawn.h"
 #include "base/text.h"
 #include "remote/program.h"
 
@@ -52,7 +53,7 @@ static int adopt_from_shell(const char *conda_env, bool login) {
 static int find_command(struct arena *arena, const struct setting *setting) {
     const char *path;
     setting_export(&setting->environment);
-    return setting->command.len ? program_find(arena, setting->command.at[0], &path) : 0;
+    return setting->command.len ? spawn_find(arena, setting->command.at[0], &path) : 0;
 }
 
 static int activate(struct arena *arena, const struct setting *setting, const char **ret_problem) {

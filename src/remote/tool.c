@@ -72,10 +72,7 @@ static int spawn(const string_list *command, char *const *environment, int strea
 
 /* One socket serves both ways: it saves a descriptor, and writing to it raises no SIGPIPE. */
 int tool_start(struct tool *tool, const string_list *command, char *const *environment) {
-    /* If we were started with it ignored, the kernel would throw each tool's status away. */
-    struct sigaction action;
-    if (sigaction(SIGCHLD, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
-        signal(SIGCHLD, SIG_DFL);
+    spawn_keep_statuses();
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return last_error();

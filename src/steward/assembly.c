@@ -81,13 +81,6 @@ void assembly_report(struct assembly *assembly, const struct stance *stance) {
     send_motion(assembly, 0, &(struct motion){.stance = {&copy, 1, 1}});
 }
 
-static void remember_host(struct assembly *assembly, const char *host) {
-    FOR_EACH (known, assembly->hosts)
-        if (text_equal(*known, host))
-            return;
-    *LIST_PUSH(&assembly->arena, assembly->hosts) = arena_strdup(&assembly->arena, host);
-}
-
 static void seat_member(struct assembly *assembly, uint64_t peer, const struct stance *stance) {
     if (!stance->host || (stance->phase == PART_BLOCKED && !stance->obstacle))
         return;
@@ -96,8 +89,9 @@ static void seat_member(struct assembly *assembly, uint64_t peer, const struct s
     struct seat_held *seat = LIST_PUSH(&assembly->arena, assembly->seats);
     *seat = (struct seat_held){.peer = peer, .stance = *stance};
     schema_own(&seat->arena, &stance_schema, &seat->stance);
-    if (!assembly->roster->complete)
-        remember_host(assembly, stance->host);
+    if (!assembly->roster->complete && !string_list_has(&assembly->hosts, stance->host))
+        *LIST_PUSH(&assembly->arena, assembly->hosts) =
+            arena_strdup(&assembly->arena, stance->host);
 }
 
 static void hear(struct assembly *assembly, const struct mesh_event *event,

@@ -1,6 +1,7 @@
 #include "steward/part.h"
 
 #include "base/clock.h"
+#include "base/spawn.h"
 #include "probe/preemption.h"
 #include "recovery/trouble.h"
 #include "wrap/wrap.h"
@@ -27,10 +28,6 @@ void part_release(struct own_part *part) {
     sweep_close(&part->sweep);
     arena_release(&part->lasting);
     arena_release(&part->latest);
-}
-
-static int shell_status(int status) {
-    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
 static void look(struct own_part *part) {

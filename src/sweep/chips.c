@@ -8,13 +8,6 @@
 
 #include <string.h>
 
-static bool is_claimed(const struct chips *chips, const char *path) {
-    FOR_EACH (claim, chips->claims)
-        if (text_equal(*claim, path))
-            return true;
-    return false;
-}
-
 static bool is_exclusive(const char *path) {
     int64_t number;
     FOR_EACH_ROW (row, "exclusive-node", 1)
@@ -31,7 +24,7 @@ static void add_claims(struct arena *arena, struct chips *chips, int pid) {
     FOR_EACH (fd, fds) {
         char path[64];
         if (file_read_link(AT_FDCWD, proc_path(pid, "fd/%d", *fd).text, path, sizeof path) < 0 ||
-            path[0] != '/' || is_claimed(chips, path))
+            path[0] != '/' || string_list_has(&chips->claims, path))
             continue;
         if (text_equal(path, TPU_LOCK_PATH) ? files_has_lock(pid, *fd) : is_exclusive(path))
             *LIST_PUSH(arena, chips->claims) = text_clean_name(arena, path);

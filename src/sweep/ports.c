@@ -64,10 +64,10 @@ static bool holds_any(int pid, const string_list *links) {
     (void)proc_numbers(&scratch, proc_path(pid, "fd").text, &fds);
     FOR_EACH (fd, fds) {
         char target[64];
-        if (file_read_link(AT_FDCWD, proc_path(pid, "fd/%d", *fd).text, target, sizeof target) > 0)
-            FOR_EACH (link, *links)
-                if (text_equal(*link, target))
-                    return true;
+        if (file_read_link(AT_FDCWD, proc_path(pid, "fd/%d", *fd).text, target, sizeof target) >
+                0 &&
+            string_list_has(links, target))
+            return true;
     }
     return false;
 }

@@ -1,4 +1,6 @@
+#include "base/clock.h"
 #include "base/list.h"
+#include "base/name_lock.h"
 #include "base/text.h"
 
 #include <setjmp.h>
@@ -6,6 +8,7 @@
 #include <string.h>
 
 #include <cmocka.h>
+#include <sys/socket.h>
 
 static void globs_match_whole_texts(void **state) {
     (void)state;
@@ -146,6 +149,35 @@ static void a_buffer_is_always_terminated(void **state) {
     assert_string_equal(buf.data, "");
 }
 
+static void a_string_list_is_searched_for_whole_texts(void **state) {
+    (void)state;
+    string_list list = {(const char *[]){"node2", "node10"}, 2, 2};
+    assert_true(string_list_has(&list, "node10"));
+    assert_false(string_list_has(&list, "node1"));
+    assert_false(string_list_has(&list, NULL));
+    assert_false(string_list_has(&(string_list){0}, "node2"));
+}
+
+static void only_ascii_letters_are_lowered(void **state) {
+    (void)state;
+    SCOPED_ARENA struct arena arena = {0};
+    assert_string_equal(text_lower(&arena, "@AZ[_9 \xc3\x89"), "@az[_9 \xc3\x89");
+    assert_null(text_lower(&arena, NULL));
+}
+
+static void a_name_has_one_holder_at_a_time(void **state) {
+    (void)state;
+    SCOPED_ARENA struct arena arena = {0};
+    const char *name = arena_printf(&arena, "unstall-test/%d/%f", getpid(), clock_wall());
+    SCOPED_FD int held = name_lock(SOCK_STREAM, name);
+    assert_true(held >= 0);
+    assert_int_equal(name_lock(SOCK_STREAM, name), -EADDRINUSE);
+    close_fd(&held);
+    held = name_lock(SOCK_STREAM, name);
+    assert_true(held >= 0);
+    assert_int_equal(name_lock(SOCK_STREAM, arena_printf(&arena, "%108s", "")), -ENAMETOOLONG);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(globs_match_whole_texts),
@@ -156,6 +188,9 @@ int main(void) {
         cmocka_unit_test(amounts_read_as_people_write_them),
         cmocka_unit_test(an_int_list_is_a_sorted_set),
         cmocka_unit_test(a_buffer_is_always_terminated),
+        cmocka_unit_test(a_string_list_is_searched_for_whole_texts),
+        cmocka_unit_test(only_ascii_letters_are_lowered),
+        cmocka_unit_test(a_name_has_one_holder_at_a_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,6 +2,7 @@
 #include "check/gather/gather.h"
 
 #include "base/file.h"
+#include "base/spawn.h"
 #include "base/text.h"
 #include "model/lookup.h"
 #include "model/mask.h"
@@ -22,7 +23,7 @@ static const char question[] = "import sys; sys.stdout.write('\\nunstall\\n%s\\n
 
 static const char *find_program(struct arena *arena, const char *name) {
     const char *path;
-    return program_find(arena, name, &path) < 0 ? NULL : path;
+    return spawn_find(arena, name, &path) < 0 ? NULL : path;
 }
 
 /* Only such a program is ever run: "python", "python3.12", "python3.13t". */
@@ -98,9 +99,7 @@ static void note_frameworks(struct arena *arena, const char *text, string_list *
             length++;
         const char *framework =
             length ? lookup_label("framework-word", arena_strndup(arena, text, length)) : NULL;
-        FOR_EACH (known, *named)
-            framework = text_equal(*known, framework) ? NULL : framework;
-        if (framework)
+        if (framework && !string_list_has(named, framework))
             *LIST_PUSH(arena, *named) = framework;
         text += MAX(length, 1);
     }

@@ -28,10 +28,7 @@ void add_gap(struct hearing *hearing, int host, bool doubt, const char *summary)
 }
 
 void add_name(struct arena *arena, string_list *names, const char *name) {
-    FOR_EACH (known, *names)
-        if (text_equal(*known, name))
-            return;
-    if (name && names->len < MOST_NAMES)
+    if (name && names->len < MOST_NAMES && !string_list_has(names, name))
         *LIST_PUSH(arena, *names) = name;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "base/name_lock.h"
 #include "base/text.h"
 #include "job/clerk.h"
 #include "report/report.h"
@@ -9,7 +10,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 
 static const double FILE_SPACING = 5; /* While the verdict stays the same. */
 /* By then a watcher knows whether it is in a pod, and that of the last attempt has gone. */
@@ -34,17 +34,9 @@ static void warn(struct exporter *exporter, struct outlet *outlet, const char *w
         exporter->voice.say(exporter->voice.context, lines.data);
 }
 
-/* An abstract socket's name is a lock that needs no file system, and goes with its process. */
 static int hold_name(uint64_t key) {
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    int length = snprintf(address.sun_path + 1, sizeof address.sun_path - 1,
-                          "unstall-metrics/%" PRIx64, key);
-    SCOPED_FD int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    if (fd < 0 ||
-        bind(fd, (struct sockaddr *)&address,
-             (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length)) < 0)
-        return last_error();
-    return take_fd(&fd);
+    SCOPED_ARENA struct arena arena = {0};
+    return name_lock(SOCK_DGRAM, arena_printf(&arena, "unstall-metrics/%" PRIx64, key));
 }
 
 /* The tasks of one job all have the same options, and are not to complain of each other. So the

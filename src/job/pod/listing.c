@@ -64,13 +64,6 @@ size_t listing_find(struct listing *listing, const char *host, const string_list
     return found == UNLISTED ? look_up(listing, key_of(host, true)) : found;
 }
 
-static bool has_address(const struct listed_host *host, const char *address) {
-    FOR_EACH (known, host->addresses)
-        if (text_equal(*known, address))
-            return true;
-    return false;
-}
-
 size_t listing_note(struct listing *listing, const struct mesh_event *absence) {
     size_t number = look_up(listing, key_of(absence->peer.host, false));
     if (number == UNLISTED)
@@ -80,7 +73,7 @@ size_t listing_note(struct listing *listing, const struct mesh_event *absence) {
     host->refuses = absence->loss == LOSS_CLOSED;
     host->alive = absence->alive;
     FOR_EACH (address, absence->peer.addresses) {
-        if (has_address(host, *address) || host->addresses.len == MAX_ADDRESSES)
+        if (string_list_has(&host->addresses, *address) || host->addresses.len == MAX_ADDRESSES)
             continue;
         *LIST_PUSH(&listing->arena, host->addresses) = arena_strdup(&listing->arena, *address);
         add_spelling(listing, key_of(*address, false), number);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/spawn.h"
 #include "base/text.h"
 #include "remote/program.h"
 
@@ -85,7 +86,7 @@ string_list container_command(struct arena *arena, const struct order *order,
                               const char *ledger) {
     string_list words = {0};
     const char *docker = "docker";
-    (void)program_find(arena, docker, &docker); /* Before the job's PATH takes effect. */
+    (void)spawn_find(arena, docker, &docker); /* Before the job's PATH takes effect. */
     add_option(arena, &words, docker, "run");
     /* Without an init the agent would be process 1, which no signal ends by default. */
     add_option(arena, &words, "--rm", "--init");

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/spawn.h"
 #include "base/text.h"
 #include "launch/host/container.h"
 #include "launch/host/surroundings.h"
@@ -152,7 +153,7 @@ int preparation_start(struct arena *arena, const struct message *request,
     append(arena, &charge->environment, &preparation->order.environment);
     if (charge->state.setup) {
         charge->arguments = preparation->order.command;
-        if ((error = program_find(arena, charge->arguments.at[0], &charge->program)))
+        if ((error = spawn_find(arena, charge->arguments.at[0], &charge->program)))
             return error;
     } else {
         if (preparation->ledger)

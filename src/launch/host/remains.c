@@ -13,10 +13,7 @@ static bool has_mark(int pid, const char *mark) {
     if (proc_status(pid, "Uid:", -1) != getuid())
         return false;
     string_list environment = proc_environment(&arena, pid);
-    FOR_EACH (assignment, environment)
-        if (text_equal(*assignment, mark))
-            return true;
-    return false;
+    return string_list_has(&environment, mark);
 }
 
 static enum kinship kinship_by(const void *mark, const struct relative *process) {

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/spawn.h"
 #include "launch/host/ending.h"
 #include "launch/host/remains.h"
 #include "probe/proc.h"
@@ -155,7 +156,7 @@ static bool reap(struct supervisor *self) {
         FOR_EACH (claim, self->charge->claims)
             close_fd(claim);
         self->state->ended = telling ? self->released : now;
-        self->state->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+        self->state->status = shell_status(status);
         self->next_look = clock_steady() + (self->ending.begun ? 0 : SETTLING);
     }
     return pid == 0;

@@ -1,6 +1,7 @@
 #include "launch/host/surroundings.h"
 
 #include "base/file.h"
+#include "base/name_lock.h"
 #include "base/text.h"
 #include "probe/hardware/inventory.h"
 
@@ -11,7 +12,6 @@
 #include <resolv.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/un.h>
 
 /* An address's bytes. Gives their count, which is 0 for one that no other host could use. */
 static size_t bytes_of(const struct sockaddr *address, uint8_t ret[static 16]) {
@@ -87,11 +87,8 @@ static string_list resolve(struct arena *arena, const char *name) {
 }
 
 int surroundings_claim(int port) {
-    struct sockaddr_un name = {.sun_family = AF_UNIX};
-    int length = snprintf(name.sun_path + 1, sizeof name.sun_path - 1, "unstall-port-%d", port);
-    SCOPED_FD int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    socklen_t size = offsetof(struct sockaddr_un, sun_path) + 1 + (socklen_t)length;
-    return fd < 0 || bind(fd, (struct sockaddr *)&name, size) < 0 ? last_error() : take_fd(&fd);
+    SCOPED_ARENA struct arena arena = {0};
+    return name_lock(SOCK_STREAM, arena_printf(&arena, "unstall-port-%d", port));
 }
 
 static bool is_bound(const void *address, socklen_t size) {

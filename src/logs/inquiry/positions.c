@@ -1,6 +1,5 @@
 #include "logs/inquiry/positions.h"
 
-#include <ctype.h>
 #include <string.h>
 
 static int compare_positions(const void *a, const void *b) {
@@ -72,20 +71,13 @@ position_list positions_from_dumps(const struct docket *docket) {
     return positions;
 }
 
-static const char *lower_case(struct arena *arena, const char *text) {
-    char *copy = arena_strdup(arena, text);
-    for (char *at = copy; at && *at; at++)
-        *at = (char)tolower((unsigned char)*at);
-    return copy;
-}
-
 /* One line names the operation, and another the group and the counts. */
 static void add_line(struct arena *arena, struct position *position, const struct event *event) {
     const char *const *fields = event->remark->fields;
     int64_t number = event_number(event, SAID_SEQ), done = event_number(event, SAID_DONE);
     if (fields[SAID_OP] && !position->call.operation) {
         position->call = (struct flight_call){.number = number,
-                                              .operation = lower_case(arena, fields[SAID_OP]),
+                                              .operation = text_lower(arena, fields[SAID_OP]),
                                               .elements = event_number(event, SAID_SIZE)};
         position->event = event;
     } else if (position->event && (position->group || !fields[SAID_GROUP])) {

@@ -92,10 +92,7 @@ static bool under_torchrun(struct inquiry *inquiry, const char *coordinator) {
 
 /* `for ...; do python train.py & done; wait` */
 static bool starts_several(const string_list *words) {
-    FOR_EACH (word, *words)
-        if (text_equal(*word, "wait"))
-            return true;
-    return false;
+    return string_list_has(words, "wait");
 }
 
 bool engine_coordinator(struct inquiry *inquiry) {

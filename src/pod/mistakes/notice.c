@@ -129,10 +129,8 @@ static const char *fix_mpi(struct mistake *mistake) {
 }
 
 static const char *fix_nodes(struct mistake *mistake) {
-    FOR_EACH (word, mistake->theirs)
-        if (text_equal(*word, "--no_ssh"))
-            return NULL;
-    if (!client_has_other_hosts(&mistake->client, &mistake->theirs))
+    if (string_list_has(&mistake->theirs, "--no_ssh") ||
+        !client_has_other_hosts(&mistake->client, &mistake->theirs))
         return NULL;
     add_watched(mistake, 0, mistake->client.options);
     add(mistake, "--no_ssh");

@@ -6,7 +6,6 @@
 #include "model/mask.h"
 #include "probe/proc.h"
 
-#include <ctype.h>
 #include <string.h>
 
 enum { ERROR_LIMIT = 200, MAX_DEVICES = 64 };
@@ -150,9 +149,8 @@ static bool scheduler_gave_no_gpu(const string_list *variables) {
 static bool arguments_ask_for_cpu(const struct inquiry *q) {
     string_list arguments = proc_arguments(q->scratch, q->in->process->pid);
     for (size_t i = 1; i < arguments.len; i++) {
-        char *paired = arena_printf(q->scratch, "%s=%s", arguments.at[i - 1], arguments.at[i]);
-        for (char *at = paired; *at; at++)
-            *at = (char)tolower((unsigned char)*at);
+        char *paired = text_lower(
+            q->scratch, arena_printf(q->scratch, "%s=%s", arguments.at[i - 1], arguments.at[i]));
         if (lookup_fits("cpu-argument", paired) ||
             lookup_fits("cpu-argument", paired + strlen(arguments.at[i - 1]) + 1))
             return true;

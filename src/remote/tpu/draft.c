@@ -110,10 +110,8 @@ static bool is_a_setting(const char *path) {
 
 static void note_unknown(struct draft *draft, const char *path) {
     path = text_clean_name(draft->arena, path);
-    FOR_EACH (known, draft->order.unknown)
-        if (text_equal(*known, path))
-            return;
-    *LIST_PUSH(draft->arena, draft->order.unknown) = path;
+    if (!string_list_has(&draft->order.unknown, path))
+        *LIST_PUSH(draft->arena, draft->order.unknown) = path;
 }
 
 void draft_refuse_rest(struct draft *draft, json_t *object, const char *whose) {

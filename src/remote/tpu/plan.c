@@ -44,13 +44,6 @@ int plan_make(struct cloud *cloud, const struct dossier *dossier, struct plan *r
     return 0;
 }
 
-static bool is_among(const char *address, const string_list *hosts) {
-    FOR_EACH (host, *hosts)
-        if (text_equal(*host, address))
-            return true;
-    return false;
-}
-
 /* A container on a worker has other addresses, but may still know its slice. */
 static bool runs_on(const struct cloud *cloud, const json_t *node) {
     struct tpu_slice slice = {0};
@@ -61,7 +54,7 @@ static bool runs_on(const struct cloud *cloud, const json_t *node) {
     for (size_t i = 0; i < json_array_size(endpoints); i++) {
         const char *inner = sight_text(json_array_get(endpoints, i), "ipAddress");
         const char *outer = sight_text(json_array_get(endpoints, i), "accessConfig.externalIp");
-        if ((inner && (is_own_address(inner, false) || is_among(inner, &slice.hosts))) ||
+        if ((inner && (is_own_address(inner, false) || string_list_has(&slice.hosts, inner))) ||
             (outer && is_own_address(outer, false)))
             return true;
     }
