@@ -185,7 +185,6 @@ static void read_native(struct survey *survey, const struct plan *plan,
                          plan->seizing >= (seat->never_blocks ? SEIZE_SPINNING : SEIZE_ALL);
             if (!seat || (!seize && !seat->registers.pc) || stacks.len == MAX_NATIVE_STACKS)
                 continue;
-            seat->pauses = seize;
             *LIST_PUSH(&scratch, threads) = thread;
             *LIST_PUSH(&scratch, stacks) = (struct native_stack){.pid = process->pid,
                                                                  .tid = thread->tid,
@@ -201,8 +200,11 @@ static void read_native(struct survey *survey, const struct plan *plan,
                    &progress->reading);
     FOR_EACH (stack, stacks) {
         begin_step(progress, stack->pid, STEP_SECONDS);
-        copy_native(survey, arena, stack, snapshot_process(snapshot, stack->pid),
-                    threads.at[stack - stacks.at]);
+        const struct process *process = snapshot_process(snapshot, stack->pid);
+        if (stack->paused)
+            member_seat(&survey->members.at[process - snapshot->processes.at], stack->tid)->pauses =
+                1;
+        copy_native(survey, arena, stack, process, threads.at[stack - stacks.at]);
     }
     survey->native_used = clock_steady();
 }

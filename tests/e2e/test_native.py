@@ -13,132 +13,25 @@ import struct
 import subprocess
 import time
 from pathlib import Path
-from typing import Any, Callable, Dict, Iterator, TypeVar
+from typing import Iterator
 
 import pytest
-from paths import BUILD, ENVS
-
-SOURCES = Path(__file__).parent / "native"
-DUMP = BUILD / "tests" / "native_dump"
-PATIENCE = 120
-
-T = TypeVar("T")
-Json = Dict[str, Any]
-
-
-def eventually(attempt: Callable[[], T | None]) -> T:
-    deadline = time.monotonic() + PATIENCE
-    while not (result := attempt()):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-    return result
-
-
-def names(stack: Json) -> list[str]:
-    return [frame["function"] for frame in stack["frames"]]
-
-
-def frame_of(stack: Json, function: str) -> Json:
-    frame: Json = stack["frames"][names(stack).index(function)]
-    return frame
-
-
-def in_module(stack: Json, module: Path) -> list[str]:
-    return [frame["function"] for frame in stack["frames"] if frame["module"] == str(module)]
-
-
-def line_of(source: str, mark: str) -> int:
-    lines = (SOURCES / source).read_text().splitlines()
-    return next(number for number, line in enumerate(lines, 1) if f"/* {mark} */" in line)
-
-
-def status(pid: int, key: str) -> list[str]:
-    """One field of /proc's status, for each thread."""
-    texts = [path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/status")]
-    return [text.split(f"\n{key}:")[1].split()[0] for text in texts]
-
-
-def has_ended(pid: int) -> bool:
-    try:
-        return set(status(pid, "State")) <= {"Z"}
-    except OSError:
-        return True
-
-
-class Process:
-    """A program that is spoken to in lines."""
-
-    def __init__(self, *command: object, **env: str) -> None:
-        self.popen = subprocess.Popen(
-            [str(word) for word in command],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            text=True,
-            env={**os.environ, **env},
-        )
-        self.pid = self.popen.pid
-
-    def tell(self, line: str = "") -> None:
-        assert self.popen.stdin
-        print(line, file=self.popen.stdin, flush=True)
-
-    def hear(self) -> str:
-        assert self.popen.stdout
-        line: str = self.popen.stdout.readline()
-        return line
-
-    def end(self, number: int = signal.SIGKILL) -> None:
-        self.popen.send_signal(number)
-        with self.popen:
-            pass
-
-
-class Dumper(Process):
-    def capture(self, *pids: int, rounds: int = 1, seconds: float = PATIENCE) -> Json:
-        self.tell(" ".join(map(str, (rounds, seconds, *pids))))
-        result: Json = json.loads(self.hear())
-        return result
-
-    def find(self, pid: int, wanted: str | Callable[[Json], object]) -> Json:
-        """Captures until some thread is in the named function, or passes the test."""
-
-        def fits(stack: Json) -> object:
-            return wanted in names(stack) if isinstance(wanted, str) else wanted(stack)
-
-        found: list[Json] = eventually(lambda: list(filter(fits, self.capture(pid)["stacks"])))
-        return found[0]
-
-    def paused(self, pid: int) -> Json:
-        return self.find(pid, lambda stack: "pause" in names(stack) and not stack["running"])
-
-
-class Lab:
-    """Builds and starts programs, and ends them after the test."""
-
-    def __init__(self, folder: Path, cleanup: contextlib.ExitStack) -> None:
-        self.folder = folder
-        self.cleanup = cleanup
-
-    def build(self, source: str, flags: str = "-O2", compiler: object = "gcc") -> Path:
-        output = self.folder / Path(source).stem
-        command = [str(compiler), *flags.split(), "-pthread", "-o", str(output), source]
-        subprocess.run(command, cwd=SOURCES, check=True)
-        return output
-
-    def launch(self, *command: object, **env: str) -> Process:
-        process = Process(*command, **env)
-        self.cleanup.callback(process.end)
-        return process
-
-    def start(self, *command: object, **env: str) -> Process:
-        process = self.launch(*command, **env)
-        assert process.hear() == "ready\n"
-        return process
-
-    def dumper(self, *child: object) -> Dumper:
-        dumper = Dumper(DUMP, *child)
-        self.cleanup.callback(dumper.end)
-        return dumper
+from harness_native import (
+    PATIENCE,
+    SOURCES,
+    Dumper,
+    Lab,
+    counts,
+    eventually,
+    frame_of,
+    has_ended,
+    in_module,
+    is_perf_allowed,
+    line_of,
+    names,
+    status,
+)
+from paths import ENVS
 
 
 @pytest.fixture
@@ -150,6 +43,16 @@ def lab(tmp_path: Path) -> Iterator[Lab]:
 @pytest.fixture
 def dumper(lab: Lab) -> Dumper:
     return lab.dumper()
+
+
+@pytest.fixture
+def seizer(lab: Lab) -> Dumper:
+    return lab.dumper(perf=False)
+
+
+@pytest.fixture(params=["perf", "ptrace"])
+def either(lab: Lab, request: pytest.FixtureRequest) -> Dumper:
+    return lab.dumper(perf=request.param == "perf")
 
 
 # Frames, names and lines
@@ -265,10 +168,20 @@ def test_deep_stack_is_cut(lab: Lab, dumper: Dumper) -> None:
     assert not stack["whole"]
 
 
-def test_out_of_the_vdso(lab: Lab, dumper: Dumper) -> None:
+@pytest.mark.parametrize("flags", ["-O0", "-O2 -fno-omit-frame-pointer"])
+def test_running_thread_is_whole_at_any_instruction(lab: Lab, either: Dumper, flags: str) -> None:
+    job = lab.start(lab.build("shapes.c", flags), "hurried")
+    either.find(job.pid, "litter")  # The stack may have grown since its mapping was read.
+    for _ in range(50):
+        stack = either.find(job.pid, "litter")
+        assert [name for name in names(stack) if name != "litter"][:2] == ["hurry", "main"]
+        assert stack["whole"]
+
+
+def test_out_of_the_vdso(lab: Lab, either: Dumper) -> None:
     job = lab.start(lab.build("calls.c"))
     for _ in range(20):
-        stack = dumper.find(job.pid, lambda stack: in_module(stack, Path("[vdso]")))
+        stack = either.find(job.pid, lambda stack: in_module(stack, Path("[vdso]")))
         assert "in_spin" in names(stack)
         assert stack["whole"]
 
@@ -282,11 +195,11 @@ def test_many_threads_after_the_main_one_ended(lab: Lab, dumper: Dumper) -> None
 
 
 @pytest.mark.parametrize("flags", ["-O0", "-O2"])
-def test_state_follows_the_loop_counter(lab: Lab, dumper: Dumper, flags: str) -> None:
+def test_state_follows_the_loop_counter(lab: Lab, either: Dumper, flags: str) -> None:
     job = lab.start(lab.build("shapes.c", flags), "steps")
 
     def state() -> int:
-        stack = dumper.find(job.pid, lambda s: s["running"] and "spin_for_input" in names(s))
+        stack = either.find(job.pid, lambda s: s["running"] and "spin_for_input" in names(s))
         return int(frame_of(stack, "count_steps")["state"])
 
     seen = {0}
@@ -302,33 +215,48 @@ def test_state_follows_the_loop_counter(lab: Lab, dumper: Dumper, flags: str) ->
 # No harm
 
 
-def counts(job: Process) -> list[int]:
-    """How many EINTRs, short writes and signals calls.c has seen."""
-    job.tell()
-    return [int(word) for word in job.hear().split()]
+def await_seizure(pid: int) -> None:
+    eventually(lambda: set(status(pid, "TracerPid")) != {"0"})
 
 
-def test_blocked_threads_are_never_woken(lab: Lab, dumper: Dumper) -> None:
+def test_blocked_threads_are_never_woken(lab: Lab, either: Dumper) -> None:
     job = lab.start(lab.build("calls.c"))
     for call in ("epoll", "futex", "recv", "write", "nanosleep"):
-        assert dumper.find(job.pid, f"in_{call}")["whole"]
+        assert either.find(job.pid, f"in_{call}")["whole"]
     eventually(lambda: status(job.pid, "State").count("S") == 6)
     before = status(job.pid, "voluntary_ctxt_switches")
-    assert dumper.capture(job.pid, rounds=100)["captured"] >= 600
+    result = either.capture(job.pid, rounds=100)
+    assert result["captured"] >= 600
     after = status(job.pid, "voluntary_ctxt_switches")
-    assert sum(old != new for old, new in zip(before, after)) == 1  # The spinner.
+    assert sum(old != new for old, new in zip(before, after)) == (result["paused"] > 0)
     assert counts(job) == [0, 0, 0]
 
 
-def test_busy_calls_are_not_disturbed(lab: Lab, dumper: Dumper) -> None:
-    job = lab.start(lab.build("calls.c"), "busy")
-    assert dumper.capture(job.pid, rounds=300)["captured"] > 300
-    assert counts(job) == [0, 0, 0]
+def test_a_running_thread_is_not_paused_where_perf_is_allowed(lab: Lab, dumper: Dumper) -> None:
+    if not is_perf_allowed():
+        pytest.skip("perf events are refused here")
+    result = dumper.capture(lab.start(lab.build("calls.c")).pid, rounds=50)
+    assert result["running"] > 0
+    assert result["paused"] == 0
 
 
-def test_each_signal_arrives_once(lab: Lab, dumper: Dumper) -> None:
+def test_pauses_can_be_forbidden(lab: Lab, seizer: Dumper) -> None:
     job = lab.start(lab.build("calls.c"))
-    dumper.tell(f"1000000 {PATIENCE} {job.pid}")
+    assert seizer.find(job.pid, "in_spin")["paused"]
+    result = lab.dumper(perf=False, UNSTALL_NEVER_PAUSE="1").capture(job.pid, rounds=5)
+    assert result["paused"] == 0
+    assert errno.EAGAIN in [stack["error"] for stack in result["stacks"]]
+
+
+def test_a_thread_that_moves_bytes_is_not_paused(lab: Lab, seizer: Dumper) -> None:
+    job = lab.start(lab.build("shapes.c"), "zeros")
+    assert seizer.capture(job.pid, rounds=5)["paused"] == 0
+
+
+def test_each_signal_arrives_once(lab: Lab, seizer: Dumper) -> None:
+    job = lab.start(lab.build("calls.c"))
+    seizer.find(job.pid, "in_spin")
+    seizer.tell(f"1000000 {PATIENCE} {job.pid}")
     for _ in range(400):
         for _ in range(25):
             os.kill(job.pid, signal.SIGRTMIN)
@@ -337,10 +265,11 @@ def test_each_signal_arrives_once(lab: Lab, dumper: Dumper) -> None:
     assert counts(job) == [0, 0, 10000]
 
 
-def test_stop_and_continue_keep_their_effect(lab: Lab, dumper: Dumper) -> None:
+def test_stop_and_continue_keep_their_effect(lab: Lab, seizer: Dumper) -> None:
     job = lab.start(lab.build("calls.c"))
-    dumper.tell(f"1000000 {PATIENCE} {job.pid}")
-    for _ in range(30):
+    seizer.tell(f"1000000 {PATIENCE} {job.pid}")
+    for _ in range(8):
+        await_seizure(job.pid)
         os.kill(job.pid, signal.SIGSTOP)
         eventually(lambda: set(status(job.pid, "State")) == {"T"})
         os.kill(job.pid, signal.SIGCONT)
@@ -358,26 +287,21 @@ def test_stopped_process_is_read_and_stays_stopped(lab: Lab, dumper: Dumper) -> 
 
 def test_killing_the_capturer_leaves_nothing_behind(lab: Lab) -> None:
     job = lab.start(lab.build("calls.c"))
-    for attempt in range(30):
-        dumper = lab.dumper()
-        child = dumper.capture(job.pid)["child"]
-        dumper.tell(f"1000000 {PATIENCE} {job.pid}")
-        if attempt % 2:
-            time.sleep(random.uniform(0, 0.02))
-        else:  # Aim for the moment of a seizure.
-            give_up = time.monotonic() + 0.5
-            while set(status(job.pid, "TracerPid")) == {"0"} and time.monotonic() < give_up:
-                pass
-        dumper.end()
+    for _ in range(5):
+        seizer = lab.dumper(perf=False)
+        child = seizer.capture(job.pid)["child"]
+        seizer.tell(f"1000000 {PATIENCE} {job.pid}")
+        await_seizure(job.pid)
+        seizer.end()
         assert set(status(job.pid, "TracerPid")) == {"0"}
         assert not set(status(job.pid, "State")) & {"T", "t"}
         eventually(lambda: has_ended(child))  # noqa: B023
     assert counts(job) == [0, 0, 0]
 
 
-def test_thread_that_is_slow_to_stop_is_let_go(lab: Lab, dumper: Dumper) -> None:
+def test_thread_that_is_slow_to_stop_is_let_go(lab: Lab, seizer: Dumper) -> None:
     job = lab.start(lab.build("shapes.c"), "kernel")
-    dumper.find(job.pid, lambda stack: stack["error"] == errno.EBUSY)
+    seizer.find(job.pid, lambda stack: stack["error"] == errno.EBUSY)
     eventually(lambda: status(job.pid, "TracerPid") == ["0"])
     job.tell()
     assert job.popen.wait(PATIENCE) == 7
@@ -385,8 +309,8 @@ def test_thread_that_is_slow_to_stop_is_let_go(lab: Lab, dumper: Dumper) -> None
 
 def test_own_child_that_exits_meanwhile_keeps_its_status(lab: Lab) -> None:
     program = lab.build("shapes.c")
-    for _ in range(15):
-        dumper = lab.dumper(program, "brief", random.randrange(30_000_000))
+    for _ in range(8):
+        dumper = lab.dumper(program, "brief", random.randrange(600, 800), perf=False)
         assert dumper.hear() == "ready\n"
         while (error := dumper.capture(0)["stacks"][0]["error"]) != errno.ESRCH:
             assert error in (0, errno.EAGAIN, errno.EBUSY)

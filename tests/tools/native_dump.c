@@ -42,9 +42,9 @@ static void print_text(const char *key, const char *text) {
 }
 
 static void print_stack(const struct native_stack *stack) {
-    printf(
-        "{\"pid\": %d, \"tid\": %d, \"running\": %d, \"error\": %d, \"whole\": %d, \"frames\": [",
-        stack->pid, stack->tid, stack->seize, -stack->error, stack->whole);
+    printf("{\"pid\": %d, \"tid\": %d, \"running\": %d, \"paused\": %d, \"error\": %d, \"whole\": "
+           "%d, \"frames\": [",
+           stack->pid, stack->tid, stack->seize, stack->paused, -stack->error, stack->whole);
     FOR_EACH (frame, stack->frames) {
         printf("%s{\"pc\": %" PRIu64 ", \"state\": %" PRIu64 ", \"line\": %d, \"inlined\": %d",
                frame == stack->frames.at ? "" : ", ", frame->pc, frame->state, frame->line,
@@ -58,7 +58,7 @@ static void print_stack(const struct native_stack *stack) {
 }
 
 static void serve(struct native_reader *reader, char *line, pid_t own_child) {
-    long rounds = strtol(line, &line, 10), captured = 0;
+    long rounds = strtol(line, &line, 10), captured = 0, running = 0, paused = 0;
     double limit = strtod(line, &line), seconds = 0;
     SCOPED_ARENA struct arena arena = {0};
     stack_list stacks = {0};
@@ -74,11 +74,15 @@ static void serve(struct native_reader *reader, char *line, pid_t own_child) {
         double start = clock_steady();
         native_capture(reader, &arena, stacks.at, stacks.len, start + limit, NULL);
         seconds += clock_steady() - start;
-        FOR_EACH (stack, stacks)
+        FOR_EACH (stack, stacks) {
             captured += !stack->error;
+            running += !stack->error && stack->seize;
+            paused += stack->paused;
+        }
     }
-    printf("{\"child\": %d, \"captured\": %ld, \"seconds\": %f, \"stacks\": [",
-           native_child(reader), captured, seconds);
+    printf("{\"child\": %d, \"captured\": %ld, \"running\": %ld, \"paused\": %ld, \"seconds\": %f, "
+           "\"stacks\": [",
+           native_child(reader), captured, running, paused, seconds);
     FOR_EACH (stack, stacks) {
         printf("%s", stack == stacks.at ? "" : ", ");
         print_stack(stack);

@@ -1,4 +1,5 @@
-/* Runs a command without what the wrapper uses of kernels after 4.18. */
+/* Runs a command without what the wrapper uses of kernels after 4.18; and, as in Docker, without
+ * perf events. */
 #include "base/scope.h"
 
 #include <linux/filter.h>
@@ -18,6 +19,7 @@ int main(int argc, char **argv) {
         REFUSE(SYS_pidfd_open, ENOSYS),
         REFUSE(SYS_close_range, ENOSYS),
         REFUSE(SYS_pwritev2, EOPNOTSUPP), /* As RWF_NOWAIT on a pipe was. */
+        REFUSE(SYS_perf_event_open, EPERM),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
     struct sock_fprog program = {COUNT_OF(filter), filter};

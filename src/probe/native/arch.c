@@ -29,6 +29,18 @@ int arch_take_registers(pid_t tid, struct registers *ret) {
     return 0;
 }
 
+struct registers arch_sampled_registers(const uint64_t *values) {
+    enum { AX, BX, CX, DX, SI, DI, BP, SP, IP, R8 };
+    struct registers registers = {
+        .pc = values[IP],
+        .known = REGISTER_BIT(ARCH_RETURN) - 1,
+        .value = {values[AX], values[DX], values[CX], values[BX], values[SI], values[DI],
+                  values[BP], values[SP]},
+    };
+    memcpy(registers.value + ARCH_SP + 1, values + R8, 8 * sizeof *values);
+    return registers;
+}
+
 #elif defined(__aarch64__)
 
 /* By the time of the stop this kernel has forgotten the call and overwritten its first argument, so
@@ -44,6 +56,13 @@ int arch_take_registers(pid_t tid, struct registers *ret) {
     memcpy(ret->value, r.regs, sizeof r.regs);
     ret->value[ARCH_SP] = r.sp;
     return 0;
+}
+
+struct registers arch_sampled_registers(const uint64_t *values) {
+    struct registers registers = {.pc = values[ARCH_REGISTERS],
+                                  .known = REGISTER_BIT(ARCH_REGISTERS) - 1};
+    memcpy(registers.value, values, sizeof registers.value);
+    return registers;
 }
 
 bool arch_ends_with_call(const uint8_t *code, size_t size) {

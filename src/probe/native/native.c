@@ -162,7 +162,7 @@ void native_capture(struct native_reader *reader, struct arena *arena, struct na
     };
     for (size_t i = 0; i < count; i++) {
         struct native_stack *stack = capture.walks[i].stack = &stacks[i];
-        stack->whole = false;
+        stack->whole = stack->paused = false;
         memset(&stack->frames, 0, sizeof stack->frames);
         if (stack->seize && !is_late(&capture)) {
             now_reading(&capture, stack->pid);

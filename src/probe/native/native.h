@@ -1,8 +1,8 @@
 /* Native stacks of another process's threads.
  *
  * A blocked thread is never stopped: it is unwound from the sp and pc that /proc gives. A running
- * one is seized only if the caller asks, once it has been seen not to sleep (20 ms the first time),
- * and only for as long as copying takes; if it does sleep, its stack is that of the sleep. The
+ * one is copied only if the caller asks, and by a perf sample, which stops nothing either. Where
+ * those are refused it is seized, if it is calm (calm.h), for as long as copying takes. The
  * caller's thread does all reading of the job; ELF and DWARF files are parsed in a child, under a
  * deadline. What the child says about an address is kept, for all processes that map the file, so a
  * repeated capture only copies stacks and follows known rules.
@@ -40,6 +40,7 @@ struct native_stack {
     /* 0, or why there are no frames: -EAGAIN if it would not hold still, -EBUSY if it did not stop
      * in time, -ESRCH, -EPERM, -ETIMEDOUT. */
     int error;
+    bool paused;                      /* It was seized, which the kernel counts as a sleep. */
     bool whole;                       /* It reaches _start or clone. */
     LIST(struct native_frame) frames; /* Innermost first; at most NATIVE_MAX_FRAMES. */
 };

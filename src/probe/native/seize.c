@@ -4,7 +4,8 @@
  *
  * The tracer never takes a wait status. It cannot then swallow the exit of our own child, nor miss
  * a stop that another of our threads has collected; and a signal that the thread had stopped for is
- * still delivered if we die. */
+ * still delivered if we die. Nor does it read the job's memory, which can block for ever: the
+ * caller does, and the tracer lets go in time whether or not that has finished. */
 #include "probe/native/seize.h"
 
 #include "base/clock.h"
@@ -22,31 +23,37 @@
 enum { USUAL_STACK = 32 * 1024, TRACER_STACK = 256 * 1024 };
 /* The tracer outstays the caller, as only it can undo an EINTR when a starved thread stops late. */
 static const double caller_seconds = 0.25, tracer_seconds = 2;
+static const double longest_stop_seconds = 0.05;
 
 /* Shared by the caller and the tracer; the last to leave frees it. */
 struct seizure {
     atomic_int users;
-    sem_t done;
-    pid_t pid, tid;
-    int64_t sleeps;
+    sem_t stopped, copied, released;
+    atomic_bool holding;
+    pid_t pid;
+    struct calm_mark mark;
     int error;
-    struct thread_copy copy;
-    size_t range_count;
-    struct data_range ranges[];
+    struct registers registers;
 };
 
 static void leave(struct seizure **shared) {
     struct seizure *seizure = *shared;
     if (atomic_fetch_sub(&seizure->users, 1) > 1)
         return;
-    sem_destroy(&seizure->done);
-    buf_release(&seizure->copy.stack);
+    sem_destroy(&seizure->stopped);
+    sem_destroy(&seizure->copied);
+    sem_destroy(&seizure->released);
     free(seizure);
 }
 
 static struct timespec timespec_of(double seconds) {
     time_t whole = (time_t)seconds;
     return (struct timespec){whole, (long)((seconds - (double)whole) * 1e9)};
+}
+
+static bool await_post(sem_t *semaphore, double deadline) {
+    struct timespec until = timespec_of(deadline);
+    return TEMP_FAILURE_RETRY(sem_clockwait(semaphore, CLOCK_MONOTONIC, &until)) == 0;
 }
 
 static bool has_ended(pid_t tid) {
@@ -73,32 +80,30 @@ static int await_stop(pid_t tid) {
     return info.si_code >> 8 == PTRACE_EVENT_STOP ? 0 : info.si_signo;
 }
 
-static int stop_and_copy(struct seizure *seizure) {
-    pid_t tid = seizure->tid;
-    if (task_sleeps(seizure->pid, tid) != seizure->sleeps)
+/* As await_stop. */
+static int stop(const struct seizure *seizure) {
+    pid_t tid = seizure->mark.tid;
+    if (!calm_holds(&seizure->mark, seizure->pid))
         return -EAGAIN;
-    struct position where;
-    int error = task_position(seizure->pid, tid, &where);
-    if (error || !where.running)
-        return error ? error : -EAGAIN;
     if (ptrace(PTRACE_SEIZE, tid, NULL, NULL) < 0 || ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) < 0)
         return last_error();
-    int signal = await_stop(tid);
-    if (signal < 0)
-        return signal;
-    data_range_list data = {.at = seizure->ranges, .len = seizure->range_count};
-    error = arch_take_registers(tid, &seizure->copy.registers);
-    if (!error)
-        error = task_copy_stack(tid, &data, &seizure->copy);
-    ptrace(PTRACE_DETACH, tid, NULL, (long)signal);
-    return error;
+    return await_stop(tid);
 }
 
 static void *trace(void *argument) {
     SCOPED(leave) struct seizure *seizure = argument;
+    pid_t tid = seizure->mark.tid;
     prctl(PR_SET_TIMERSLACK, 1L);
-    seizure->error = stop_and_copy(seizure);
-    sem_post(&seizure->done);
+    int signal = stop(seizure);
+    seizure->error = signal < 0 ? signal : arch_take_registers(tid, &seizure->registers);
+    seizure->holding = true;
+    sem_post(&seizure->stopped);
+    if (!seizure->error)
+        await_post(&seizure->copied, clock_steady() + longest_stop_seconds);
+    seizure->holding = false;
+    if (signal >= 0)
+        ptrace(PTRACE_DETACH, tid, NULL, (long)signal);
+    sem_post(&seizure->released);
     return NULL;
 }
 
@@ -119,36 +124,40 @@ static int start_tracer(struct seizure *seizure) {
     return error ? -ENOMEM : 0;
 }
 
-int seize_copy(pid_t pid, pid_t tid, int64_t sleeps, const data_range_list *data, double deadline,
-               struct thread_copy *copy) {
+static int copy_stopped(struct seizure *seizure, const data_range_list *data, double deadline,
+                        struct thread_copy *copy) {
+    if (!await_post(&seizure->stopped, deadline))
+        return -EBUSY;
+    if (seizure->error)
+        return seizure->error;
+    copy->registers = seizure->registers;
+    int error = task_copy_stack(seizure->mark.tid, data, copy);
+    return seizure->holding ? error : -EBUSY;
+}
+
+int seize_copy(pid_t pid, const struct calm_mark *mark, const data_range_list *data,
+               double deadline, struct thread_copy *copy) {
     /* If the process's mmap lock is held, wait for it now, and not with the thread stopped. */
     char byte;
-    if (data->len == 0 || memory_read(tid, data->at[data->len - 1].end - 1, &byte, 1) == -EPERM)
+    if (data->len == 0 ||
+        memory_read(mark->tid, data->at[data->len - 1].end - 1, &byte, 1) == -EPERM)
         return -EPERM;
 
-    size_t ranges_size = data->len * sizeof *data->at;
-    SCOPED(leave) struct seizure *seizure = must_alloc(sizeof *seizure + ranges_size);
-    seizure->users = 1;
-    sem_init(&seizure->done, 0, 0);
-    seizure->pid = pid;
-    seizure->tid = tid;
-    seizure->sleeps = sleeps;
-    seizure->range_count = data->len;
-    memcpy(seizure->ranges, data->at, ranges_size);
+    SCOPED(leave) struct seizure *seizure = must_alloc(sizeof *seizure);
+    *seizure = (struct seizure){.users = 1, .pid = pid, .mark = *mark};
+    sem_init(&seizure->stopped, 0, 0);
+    sem_init(&seizure->copied, 0, 0);
+    sem_init(&seizure->released, 0, 0);
     /* Our page faults should not fall into the stop either. */
-    memset(buf_reserve(&seizure->copy.stack, USUAL_STACK), 0, USUAL_STACK);
+    buf_truncate(&copy->stack, 0);
+    memset(buf_reserve(&copy->stack, USUAL_STACK), 0, USUAL_STACK);
     int error = start_tracer(seizure);
     if (error)
         return error;
 
-    struct timespec until = timespec_of(MIN(deadline, clock_steady() + caller_seconds));
-    while (sem_clockwait(&seizure->done, CLOCK_MONOTONIC, &until) < 0)
-        if (errno != EINTR)
-            return -EBUSY;
-    if (seizure->error)
-        return seizure->error;
-    buf_release(&copy->stack);
-    *copy = seizure->copy;
-    seizure->copy.stack = (struct buf){0};
-    return 0;
+    deadline = MIN(deadline, clock_steady() + caller_seconds);
+    error = copy_stopped(seizure, data, deadline, copy);
+    sem_post(&seizure->copied);
+    await_post(&seizure->released, deadline);
+    return error;
 }

@@ -35,13 +35,6 @@ int task_position(pid_t pid, pid_t tid, struct position *ret) {
     return 0;
 }
 
-int64_t task_sleeps(pid_t pid, pid_t tid) {
-    char text[8192];
-    if (task_read(pid, tid, "status", text, sizeof text) < 0)
-        return 0;
-    return text_field(text, "voluntary_ctxt_switches:", 0);
-}
-
 int task_copy_stack(pid_t tid, const data_range_list *data, struct thread_copy *copy) {
     uint64_t sp = copy->registers.value[ARCH_SP];
     const struct data_range *range = space_data(data, sp);

@@ -13,7 +13,5 @@ struct position {
 ssize_t task_read(pid_t pid, pid_t tid, const char *name, char *ret_text, size_t size);
 /* Where the thread is blocked now. -ESRCH if it has ended. */
 int task_position(pid_t pid, pid_t tid, struct position *ret);
-/* How often the thread has blocked or stopped; 0 if unknown. */
-int64_t task_sleeps(pid_t pid, pid_t tid);
 /* Fills in the stack of `copy`, from its stack pointer to the end of the range that holds it. */
 int task_copy_stack(pid_t tid, const data_range_list *data, struct thread_copy *copy);

@@ -81,7 +81,10 @@ bool unwind_step(const struct thread_copy *copy, const struct registers *registe
     struct registers *caller = &step.caller;
     for (unsigned number = 0; number < ARCH_REGISTERS; number++) {
         struct recipe recipe = rule->registers[number];
-        if (recipe.kind == RECIPE_UNCHANGED)
+        /* An epilogue has restored what it has popped, though the rule seldom says so. */
+        bool popped = recipe.kind == RECIPE_LOAD && recipe.base == BASE_FRAME && !in_call &&
+                      !rule->signal && frame + (uint64_t)(int64_t)recipe.offset < sp;
+        if (recipe.kind == RECIPE_UNCHANGED || popped)
             recipe = (struct recipe){RECIPE_SUM, (uint8_t)number, 0};
         if (follow(copy, registers, &frame, recipe, &caller->value[number]))
             caller->known |= REGISTER_BIT(number);

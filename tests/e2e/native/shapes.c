@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <time.h>
 #include <unistd.h>
 
 #define APART __attribute__((noinline))
@@ -68,6 +69,26 @@ APART static void with_alloca(size_t size) {
     never = room != NULL;
 }
 
+/* Its frame is larger than what perf copies, and mostly never touched. */
+APART static void hurry(void) {
+    volatile char room[300000];
+    for (room[0] = 0; !never;)
+        litter(3 + room[0]);
+}
+
+/* A stop would cut such a read short, though it never sleeps. */
+static void read_zeros(void) {
+    static char sink[1 << 20];
+    for (int fd = open("/dev/zero", O_RDONLY); read(fd, sink, sizeof sink) > 0;)
+        continue;
+}
+
+static long milliseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
 static void in_handler(int number) {
     pause();
     never = number;
@@ -119,6 +140,10 @@ int main(int argc, char **argv) {
         raise(SIGUSR1);
     if (strcmp(shape, "kernel") == 0)
         stay_in_kernel();
+    if (strcmp(shape, "hurried") == 0)
+        hurry();
+    if (strcmp(shape, "zeros") == 0)
+        read_zeros();
     if (strcmp(shape, "steps") == 0)
         count_steps();
     if (strcmp(shape, "library") == 0 && getchar() != EOF)
@@ -129,7 +154,7 @@ int main(int argc, char **argv) {
         pthread_exit(NULL);
     }
     if (strcmp(shape, "brief") == 0)
-        for (volatile int left = number; left > 0; left--)
+        for (long end = milliseconds() + number; milliseconds() < end;)
             continue;
     return 7;
 }
