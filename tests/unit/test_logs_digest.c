@@ -241,6 +241,11 @@ static void training_is_told_from_idling(void **state) {
     } cases[] = {
         {"step 9 loss 0.5\nstep 10 loss 0.4\n", 2, 10},
         {"epoch 1 | global_step=12,345 | data wait 0.1\n", 1, 12345},
+        {"loss=0.5, global_step=3.1e+4]\nloss=0.5, global_step=3.2e+4]\n", 2, 32000},
+        {"global_step=1e+3\n", 1, 1000},
+        {"step: 1.2345E+04\n", 1, 12345},
+        {"step 7.\nstep 8.5e-3\nstep 9e5f\n", 3, 9},
+        {"step 1e+99\nstep 18446744073709551621\n", 0, -1},
         {" iteration      20/    500 | elapsed time per iteration (ms): 9.1 | lm loss: 2.1E+00\n",
          1, 20},
         {"{'loss': 2.5, 'epoch': 0.1}\n{'loss': 2.4, 'epoch': 0.1}\n", 2, -1},

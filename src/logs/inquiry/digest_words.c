@@ -1,8 +1,10 @@
 #include "logs/inquiry/digest_words.h"
 
+#include "base/chars.h"
 #include "base/text.h"
 #include "model/catalog.h"
 #include "model/shape.h"
+#include <stdlib.h>
 
 enum { WORD_SLOTS = 1024, SHAPE_SLOTS = 1 << 14, LOOKED_AT = 240, STEM = 8 };
 
@@ -20,14 +22,6 @@ struct wording {
     uint8_t senses[WORD_SLOTS];
     struct shape shapes[SHAPE_SLOTS];
 };
-
-static bool is_digit(char c) {
-    return (unsigned)(c - '0') < 10;
-}
-
-static bool is_letter(char c) {
-    return (unsigned)((c | 0x20) - 'a') < 26;
-}
 
 /* Reads a run of letters, up to a camelCase hump. Gives its first few, in lower case. */
 static uint64_t read_word(const char **at, const char *end) {
@@ -146,29 +140,41 @@ struct shape *wording_shape(struct wording *wording, struct span line) {
     return shape;
 }
 
+/* "12345", "12,345", or tqdm's "1.23e+4", which is rounded. Negative if it is too large. */
+static int64_t read_step(const char *text) {
+    const char *at = text;
+    int64_t step = 0;
+    for (;; at++) {
+        for (; is_digit(*at); at++)
+            if (__builtin_mul_overflow(step, 10, &step) ||
+                __builtin_add_overflow(step, *at - '0', &step))
+                return -1;
+        if (*at != ',' || !is_digit(at[1]) || !is_digit(at[2]) || !is_digit(at[3]) ||
+            is_digit(at[4]))
+            break;
+    }
+    if (*at == '.')
+        at += 1 + strspn(at + 1, "0123456789");
+    if ((*at != 'e' && *at != 'E') || at[1] != '+' || !is_digit(at[2]))
+        return step;
+    double rounded = strtod(text, NULL);
+    return rounded < 0x1p63 ? (int64_t)rounded : -1;
+}
+
 bool shape_shows_training(const struct shape *shape, struct span line, struct training *ret) {
     size_t first = shape->step ? shape->step : shape->measure;
     if (!first || MAX(shape->step, shape->measure) > line.len || !is_digit(line.at[first - 1]))
         return false;
-    const char *at = line.at + first - 1;
-    uint64_t step = 0, figures = 0;
-    while (shape->step) {
-        for (; is_digit(*at); at++)
-            step = step * 10 + (uint64_t)(*at - '0');
-        /* "12,345" */
-        if (*at != ',' || !is_digit(at[1]) || !is_digit(at[2]) || !is_digit(at[3]) ||
-            is_digit(at[4]))
-            break;
-        at++;
-    }
-    if ((shape->bar && !step) || step > INT64_MAX)
+    int64_t step = shape->step ? read_step(line.at + first - 1) : 0;
+    uint64_t figures = 0;
+    if (step < 0 || (shape->bar && !step))
         return false;
     if (shape->measure) {
-        for (at = line.at + shape->measure - 1; is_digit(*at) || *at == '.'; at++)
+        for (const char *at = line.at + shape->measure - 1; is_digit(*at) || *at == '.'; at++)
             figures = figures * 17 + (uint8_t)*at;
     }
-    *ret = (struct training){shape->step != 0, (int64_t)step,
-                             (uint32_t)(step * 2654435761U + figures + 1)};
+    *ret = (struct training){shape->step != 0, step,
+                             (uint32_t)((uint64_t)step * 2654435761U + figures + 1)};
     return true;
 }
 
