@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "launch/doorbell.h"
+#include "pod/mistakes/quote.h"
 
 #include <poll.h>
 #include <string.h>
@@ -142,10 +143,25 @@ static int find_record(struct arena *arena, const char *job, struct launch_recor
         job ? " " : "", job ?: "");
 }
 
+static void add_to_hint(struct arena *arena, struct buf *hint, const char *option,
+                        const char *value) {
+    if (value)
+        buf_printf(hint, " --%s %s", option, quote_line(arena, &(string_list){&value, 1, 1}));
+}
+
+/* The options that led to these hosts, so that a command which we suggest finds the same. */
 static const char *hint_for(struct arena *arena, const struct fleet_options *pod) {
-    const char *value = pod->tpu ?: pod->hosts, *quote = strpbrk(value, "[ #") ? "'" : "";
-    return arena_printf(arena, " --%s %s%s%s%s%s", pod->tpu ? "tpu" : "hosts", quote, value, quote,
-                        pod->zone ? " --zone " : "", pod->zone ?: "");
+    SCOPED_BUF struct buf hint = {0};
+    add_to_hint(arena, &hint, "hosts", pod->hosts);
+    add_to_hint(arena, &hint, "tpu", pod->tpu);
+    add_to_hint(arena, &hint, "zone", pod->zone);
+    add_to_hint(arena, &hint, "project", pod->project);
+    buf_puts(&hint, pod->internal_ip ? " --internal-ip" : "");
+    add_to_hint(arena, &hint, "ssh-config", pod->ssh_config);
+    add_to_hint(arena, &hint, "ssh-key", pod->ssh_key);
+    FOR_EACH (option, pod->ssh_options)
+        add_to_hint(arena, &hint, "ssh-option", *option);
+    return arena_strdup(arena, buf_text(&hint));
 }
 
 int find_job(struct arena *arena, struct session *session, const char *job,

@@ -231,7 +231,8 @@ def test_stop_names_the_host_that_it_cannot_reach(sandbox):
     assert answer.returncode == 2
     assert "host1: the job may still be running there" in answer.stderr
     assert sleepers(pod) == ["1001"]
-    assert " --hosts 'host[0-1]'` ends it" in pod.laptop.unstall("stop", "--hosts=host[0-1]").stderr
+    answer = pod.laptop.unstall("stop", "--hosts=host[0-1]", "--ssh-option=ConnectTimeout=9")
+    assert " --hosts 'host[0-1]' --ssh-option ConnectTimeout=9` ends it" in answer.stderr
     pod[1].start_sshd()
     assert pod.laptop.unstall("stop").returncode == 0
     assert pod.job_processes() == []
