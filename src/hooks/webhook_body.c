@@ -118,7 +118,7 @@ static void put_facts(struct arena *arena, struct buf *out, const struct hook_se
     buf_puts(out, ",\"job\":");
     json_put_string(out, settings->job);
     buf_puts(out, ",\"host\":");
-    json_put_string(out, text_clean_name(arena, self_name(arena)));
+    json_put_string(out, self_name(arena));
     buf_puts(out, ",\"run_dir\":");
     json_put_string(out, text_clean_name(arena, settings->directory));
     buf_puts(out, ",\"verdict\":");

@@ -6,6 +6,8 @@
 #include "model/schema.h"
 
 enum { POD_PORT = 29411 };
+/* The one entry of a job that is all on this host. Its agents listen nowhere else. */
+#define THIS_HOST_ONLY "127.0.0.1"
 
 struct roster {
     const char *engine; /* "Slurm", "--hosts"; NULL if nothing shows any other agent. */

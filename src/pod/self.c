@@ -25,12 +25,13 @@ static struct addrinfo *look_up(const char *name, int flags) {
     return getaddrinfo(name, NULL, &hints, &answers) == 0 ? answers : NULL;
 }
 
-/* NULL for a family that is not the Internet's. */
-static const char *address_text(struct arena *arena, const struct sockaddr *address) {
+const char *socket_address_text(struct arena *arena, const struct sockaddr *address) {
     char text[INET6_ADDRSTRLEN];
+    if (!address || (address->sa_family != AF_INET && address->sa_family != AF_INET6))
+        return NULL;
     const void *bytes = address->sa_family == AF_INET
                             ? (const void *)&((const struct sockaddr_in *)address)->sin_addr
-                            : &((const struct sockaddr_in6 *)address)->sin6_addr;
+                            : (const void *)&((const struct sockaddr_in6 *)address)->sin6_addr;
     return arena_strdup(arena, inet_ntop(address->sa_family, bytes, text, sizeof text));
 }
 
@@ -38,7 +39,7 @@ static string_list addresses_of(struct arena *arena, const char *name, int flags
     SCOPED(free_answers) struct addrinfo *answers = look_up(name, flags);
     string_list addresses = {0};
     for (const struct addrinfo *answer = answers; answer; answer = answer->ai_next)
-        *LIST_PUSH(arena, addresses) = address_text(arena, answer->ai_addr);
+        *LIST_PUSH(arena, addresses) = socket_address_text(arena, answer->ai_addr);
     return addresses;
 }
 
@@ -54,13 +55,26 @@ string_list self_addresses(struct arena *arena) {
     if (getifaddrs(&interfaces) < 0)
         return addresses;
     for (const struct ifaddrs *one = interfaces; one; one = one->ifa_next) {
-        const char *text = one->ifa_addr ? address_text(arena, one->ifa_addr) : NULL;
+        const char *text = socket_address_text(arena, one->ifa_addr);
         if (text && one->ifa_flags & IFF_UP && !name_is_loopback(text) &&
             !text_starts(text, "fe80:"))
             *LIST_PUSH(arena, addresses) = text;
     }
     freeifaddrs(interfaces);
     return addresses;
+}
+
+bool self_has_address(const char *host, bool may_wait) {
+    SCOPED_ARENA struct arena arena = {0};
+    string_list addresses = addresses_of(&arena, host, may_wait ? 0 : AI_NUMERICHOST);
+    struct ifaddrs *interfaces = NULL;
+    if (!addresses.len || getifaddrs(&interfaces) < 0)
+        return false;
+    bool own = false;
+    for (const struct ifaddrs *one = interfaces; one; one = one->ifa_next)
+        own |= text_equal(socket_address_text(&arena, one->ifa_addr), addresses.at[0]);
+    freeifaddrs(interfaces);
+    return own;
 }
 
 bool name_is_loopback(const char *name) {

@@ -4,6 +4,7 @@
 #include "remote/answer.h"
 
 #include "base/text.h"
+#include "pod/self.h"
 #include "remote/tool.h"
 
 #include <string.h>
@@ -59,7 +60,7 @@ static int read_workers(struct arena *arena, const char *name, const json_t *nod
         }
         LIST_PUSH(arena, routes->list)->host =
             (struct fleet_host){arena_printf(arena, "worker-%zu", i / networks), address,
-                                !text_starts(address, "127.") && is_own_address(address, false)};
+                                !text_starts(address, "127.") && self_has_address(address, false)};
     }
     return 0;
 }

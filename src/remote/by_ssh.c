@@ -2,10 +2,9 @@
 
 #include "base/text.h"
 #include "pod/host_list.h"
+#include "pod/self.h"
 #include "remote/tool.h"
 
-#include <ifaddrs.h>
-#include <netdb.h>
 #include <pwd.h>
 #include <string.h>
 #include <sys/utsname.h>
@@ -25,31 +24,6 @@ string_list ssh_settings(struct arena *arena, const struct fleet_options *option
               "-oServerAliveInterval=10", "-oServerAliveCountMax=3", "-oControlMaster=no",
               "-oClearAllForwardings=yes", "-oForwardX11=no", "-oPermitLocalCommand=no");
     return words;
-}
-
-static bool same_address(const struct sockaddr *a, const struct sockaddr *b) {
-    if (!a || a->sa_family != b->sa_family)
-        return false;
-    if (a->sa_family == AF_INET)
-        return ((const struct sockaddr_in *)a)->sin_addr.s_addr ==
-               ((const struct sockaddr_in *)b)->sin_addr.s_addr;
-    return IN6_ARE_ADDR_EQUAL(&((const struct sockaddr_in6 *)a)->sin6_addr,
-                              &((const struct sockaddr_in6 *)b)->sin6_addr);
-}
-
-bool is_own_address(const char *host, bool look_up) {
-    struct addrinfo hints = {.ai_flags = look_up ? 0 : AI_NUMERICHOST, .ai_socktype = SOCK_STREAM};
-    struct addrinfo *found;
-    struct ifaddrs *own = NULL;
-    if (getaddrinfo(host, NULL, &hints, &found) != 0)
-        return false;
-    bool same = false;
-    if (getifaddrs(&own) == 0)
-        for (const struct ifaddrs *mine = own; mine; mine = mine->ifa_next)
-            same |= same_address(mine->ifa_addr, found->ai_addr);
-    freeifaddrs(own);
-    freeaddrinfo(found);
-    return same;
 }
 
 static bool is_own_name(const char *host) {
@@ -95,8 +69,8 @@ int routes_by_ssh(struct arena *arena, const struct fleet_options *options, stru
         route->host = (struct fleet_host){.name = name_for_people(arena, &hosts, entry),
                                           .address = entry->name};
         route->may_be_local = means_our_account(entry, options);
-        route->host.local =
-            route->may_be_local && (is_own_name(entry->name) || is_own_address(entry->name, false));
+        route->host.local = route->may_be_local &&
+                            (is_own_name(entry->name) || self_has_address(entry->name, false));
         WORDS_ADD(arena, &route->command, "ssh", "-T");
         if (options->ssh_config)
             WORDS_ADD(arena, &route->command, "-F", options->ssh_config);

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "pod/self.h"
 #include "remote/connection.h"
 
 #include <poll.h>
@@ -139,7 +140,7 @@ static void forget(struct member *member) {
 static bool turns_out_local(struct route *route, struct reason reason) {
     if (!route->may_be_local || route->host.local || (reason.traits & REASON_NAMELESS))
         return false;
-    route->host.local = is_own_address(route->host.address, true);
+    route->host.local = self_has_address(route->host.address, true);
     return route->host.local;
 }
 

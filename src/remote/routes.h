@@ -28,6 +28,3 @@ routes_finder routes_by_ssh, routes_by_gcloud, routes_by_srun, routes_by_kubectl
 
 /* What every ssh is told, each as -oKEY=VALUE. */
 string_list ssh_settings(struct arena *arena, const struct fleet_options *options);
-/* Whether that is an address of this machine. With `look_up`, it may be a name, and this may wait
- * for a name server. */
-bool is_own_address(const char *host, bool look_up);

@@ -5,6 +5,7 @@
 #include "base/linkage.h"
 #include "base/spawn.h"
 #include "base/text.h"
+#include "pod/self.h"
 
 #include <arpa/inet.h>
 #include <ifaddrs.h>
@@ -17,17 +18,6 @@
 
 /* A host of containers has an interface for each, and those come last. */
 enum { MOST_INTERFACES = 128, MOST_ADDRESSES = 16, GETENT_LIMIT = 64 << 10 };
-
-/* NULL unless it is an IP address. */
-static const char *address_text(struct arena *arena, const struct sockaddr *address) {
-    char text[INET6_ADDRSTRLEN];
-    if (!address || (address->sa_family != AF_INET && address->sa_family != AF_INET6))
-        return NULL;
-    const void *bytes = address->sa_family == AF_INET
-                            ? (const void *)&((const struct sockaddr_in *)address)->sin_addr
-                            : (const void *)&((const struct sockaddr_in6 *)address)->sin6_addr;
-    return arena_strdup(arena, inet_ntop(address->sa_family, bytes, text, sizeof text));
-}
 
 /* The static binary knows only files and DNS, but the job may know a name from NIS, sssd or
  * systemd. Each line of the answer is "ADDRESS TYPE [NAME]". */
@@ -65,7 +55,7 @@ void gather_lookup(struct arena *arena, const struct order *order, void *record)
         return;
     }
     for (const struct addrinfo *answer = answers; answer; answer = answer->ai_next) {
-        const char *address = address_text(arena, answer->ai_addr);
+        const char *address = socket_address_text(arena, answer->ai_addr);
         if (address && lookup->addresses.len < MOST_ADDRESSES)
             *LIST_PUSH(arena, lookup->addresses) = address;
     }
@@ -86,7 +76,7 @@ static void read_interfaces(struct arena *arena, struct facts *facts) {
     }
     SCOPED_FD int any = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     for (const struct ifaddrs *one = all; one; one = one->ifa_next) {
-        const char *address = address_text(arena, one->ifa_addr);
+        const char *address = socket_address_text(arena, one->ifa_addr);
         if (address && facts->interfaces.len < MOST_INTERFACES)
             *LIST_PUSH(arena, facts->interfaces) =
                 (struct interface){text_clean_name(arena, one->ifa_name), address,

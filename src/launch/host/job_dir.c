@@ -3,13 +3,13 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "launch/state_dir.h"
+#include "pod/self.h"
 
 #include <poll.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
-#include <sys/utsname.h>
 
 enum { STATE_SIZE = 4096, KEPT_JOBS = 20, READ_TRIES = 5 };
 /* $TMPDIR is the last resort, since a later session may have another, and would not find the job.
@@ -51,12 +51,6 @@ static bool is_local(const char *path) {
         if ((uint32_t)system.f_type == kinds[i])
             return true;
     return false;
-}
-
-static const char *node_name(struct arena *arena) {
-    struct utsname system = {0};
-    uname(&system);
-    return text_clean_name(arena, system.nodename);
 }
 
 void job_dir_close(struct job_dir *dir) {
@@ -155,7 +149,7 @@ static found_list search(struct arena *arena, const char *pattern) {
 }
 
 static found_list search_own(struct arena *arena) {
-    const char *node = node_name(arena);
+    const char *node = self_name(arena);
     found_list all = search(arena, "*");
     LIST_FILTER(found, all, text_equal(found->state.node, node));
     return all;
@@ -170,7 +164,7 @@ job_state_list job_dir_list(struct arena *arena) {
 }
 
 int job_dir_find(struct arena *arena, const char *job, int rank, struct job_dir *ret) {
-    const char *node = node_name(arena), *best = NULL;
+    const char *node = self_name(arena), *best = NULL;
     found_list all = search(arena, arena_printf(arena, "%s-*", job));
     int most = 0, latest = 0;
     FOR_EACH (found, all) {
@@ -244,7 +238,7 @@ int job_dir_make(struct arena *arena, struct job_state *state, struct job_dir *r
         if (!old.at[i].supervised)
             job_dir_remove(old.at[i].path);
 
-    state->node = node_name(arena);
+    state->node = self_name(arena);
     int error = 0;
     for (int place = 0; place < PLACES; place++) {
         const char *parent = place_path(arena, place);

@@ -3,8 +3,6 @@
 
 #include "pod/roster.h"
 
-#define THIS_HOST_ONLY "127.0.0.1"
-
 /* What becomes of the secret in the user's home, when none is given. */
 enum home_secret {
     HOME_IF_THERE,

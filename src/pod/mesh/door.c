@@ -37,7 +37,7 @@ void door_init(struct door *door, struct switchboard *board, const struct roster
         raise_descriptor_limit(DESCRIPTORS_WANTED + (rlim_t)MAX(roster->agents, 0));
     *door = (struct door){.board = board,
                           .loopback = roster->complete && roster->hosts.len == 1 &&
-                                      text_equal(roster->hosts.at[0], "127.0.0.1"),
+                                      text_equal(roster->hosts.at[0], THIS_HOST_ONLY),
                           .fd_limit = descriptors - MIN(descriptors / 4, (size_t)DESCRIPTORS_KEPT),
                           .stranger_limit = MIN(descriptors / 4, (size_t)STRANGER_LIMIT)};
     TAILQ_INIT(&door->strangers);

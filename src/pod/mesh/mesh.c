@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "pod/mesh/star.h"
+#include "pod/self.h"
 #include "pod/strain.h"
 
 #include <signal.h>
@@ -134,7 +135,8 @@ static void copy_roster(struct mesh *mesh, const struct roster *roster) {
                                     .host = text_clean_name(arena, roster->host),
                                     .task = roster->task,
                                     .place = roster->own,
-                                    .addresses = ip_list_own(arena, ADDRESS_LIMIT)};
+                                    .addresses = self_addresses(arena)};
+    mesh->self.addresses.len = MIN(mesh->self.addresses.len, (size_t)ADDRESS_LIMIT);
 }
 
 /* Signals are for the process's own threads, but for those that a crash raises. */

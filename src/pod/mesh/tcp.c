@@ -1,11 +1,9 @@
 #include "pod/mesh/tcp.h"
 
 #include <arpa/inet.h>
-#include <ifaddrs.h>
 #include <linux/filter.h>
 #include <linux/sock_diag.h>
 #include <linux/sockios.h>
-#include <net/if.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <string.h>
@@ -60,21 +58,6 @@ bool ip_equal(const struct ip *a, const struct ip *b) {
 static bool is_loopback(const struct ip *ip) {
     return IN6_IS_ADDR_LOOPBACK(&ip->bytes) ||
            (IN6_IS_ADDR_V4MAPPED(&ip->bytes) && ip->bytes.s6_addr[12] == IN_LOOPBACKNET);
-}
-
-string_list ip_list_own(struct arena *arena, size_t limit) {
-    string_list list = {0};
-    struct ifaddrs *all;
-    if (getifaddrs(&all) < 0)
-        return list;
-    for (const struct ifaddrs *one = all; one && list.len < limit; one = one->ifa_next) {
-        struct ip ip;
-        if (one->ifa_addr && (one->ifa_flags & IFF_UP) && ip_from_socket(one->ifa_addr, &ip) &&
-            !is_loopback(&ip) && !IN6_IS_ADDR_LINKLOCAL(&ip.bytes))
-            *LIST_PUSH(arena, list) = ip_text(arena, &ip);
-    }
-    freeifaddrs(all);
-    return list;
 }
 
 static void set_option(int fd, int level, int name, int value) {

@@ -17,8 +17,6 @@ bool ip_from_socket(const struct sockaddr *address, struct ip *ret);
 bool ip_parse(const char *text, struct ip *ret);
 const char *ip_text(struct arena *arena, const struct ip *ip);
 bool ip_equal(const struct ip *a, const struct ip *b);
-/* Those by which another host might reach this one. */
-string_list ip_list_own(struct arena *arena, size_t limit);
 
 /* On 127.0.0.1, or else on every interface and for both families. */
 int tcp_listen(int port, bool loopback);

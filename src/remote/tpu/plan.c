@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "pod/mistakes/quote.h"
+#include "pod/self.h"
 #include "pod/tpu_slice.h"
 #include "remote/routes.h"
 #include "remote/tool.h"
@@ -54,8 +55,8 @@ static bool runs_on(const struct cloud *cloud, const json_t *node) {
     for (size_t i = 0; i < json_array_size(endpoints); i++) {
         const char *inner = sight_text(json_array_get(endpoints, i), "ipAddress");
         const char *outer = sight_text(json_array_get(endpoints, i), "accessConfig.externalIp");
-        if ((inner && (is_own_address(inner, false) || string_list_has(&slice.hosts, inner))) ||
-            (outer && is_own_address(outer, false)))
+        if ((inner && (self_has_address(inner, false) || string_list_has(&slice.hosts, inner))) ||
+            (outer && self_has_address(outer, false)))
             return true;
     }
     return text_equal(slice.name, cloud->name);
