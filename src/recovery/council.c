@@ -97,11 +97,6 @@ static void hear_failures(struct arena *arena, const struct council *council,
     }
 }
 
-static double age_of(const struct tally *tally) {
-    return tally->starting + tally->compiling + tally->training + tally->stuck + tally->idle +
-           tally->redoing;
-}
-
 /* The one that has seen most of the attempt. */
 static const struct stance *best_witness(const struct council *council,
                                          const struct ruling *ruling) {
@@ -111,7 +106,7 @@ static const struct stance *best_witness(const struct council *council,
         if (takes_part(seat, ruling) &&
             (!best || (seat->tally.has_step != best->tally.has_step
                            ? seat->tally.has_step
-                           : age_of(&seat->tally) > age_of(&best->tally))))
+                           : tally_age(&seat->tally) > tally_age(&best->tally))))
             best = seat;
     }
     return best;

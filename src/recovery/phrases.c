@@ -25,7 +25,7 @@ void put_indented(struct buf *out, const char *format, ...) {
     va_end(args);
 }
 
-const char *phrase_count(struct arena *arena, int count, const char *noun) {
+static const char *phrase_count(struct arena *arena, int count, const char *noun) {
     return arena_printf(arena, "%d %s%s", count, noun, count == 1 ? "" : "s");
 }
 

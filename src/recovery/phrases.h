@@ -3,8 +3,6 @@
 
 #include "recovery/ledger.h"
 
-/* "1 restart", "3 restarts". */
-const char *phrase_count(struct arena *arena, int count, const char *noun);
 /* "rank-stopped, rank 2 on host1, train.py:21", or as much of that as is known. */
 const char *phrase_fault(struct arena *arena, const struct attempt *attempt);
 /* "attempt 2 was stuck at step 80 (...)". */

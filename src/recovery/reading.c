@@ -68,6 +68,10 @@ void reading_write(struct buf *out, const struct reading *reading, size_t limit)
 
 int reading_read(struct arena *arena, const struct buf *bytes, struct reading *ret) {
     const char *problem;
-    *ret = (struct reading){0};
-    return schema_read(arena, &reading_schema, buf_text(bytes), bytes->len, ret, &problem);
+    struct reading reading = {0};
+    int error =
+        schema_read(arena, &reading_schema, buf_text(bytes), bytes->len, &reading, &problem);
+    if (!error)
+        *ret = reading;
+    return error;
 }

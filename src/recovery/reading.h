@@ -19,6 +19,11 @@ struct tally {
     double unseen_before, unseen_after;
 };
 
+static inline double tally_age(const struct tally *tally) {
+    return tally->starting + tally->compiling + tally->training + tally->stuck + tally->idle +
+           tally->redoing;
+}
+
 struct reading {
     int attempt;
     double sampled;         /* On this host's steady clock. */

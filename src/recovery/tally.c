@@ -1,10 +1,5 @@
 #include "recovery/tally.h"
 
-static double total(const struct tally *tally) {
-    return tally->starting + tally->compiling + tally->training + tally->stuck + tally->idle +
-           tally->redoing;
-}
-
 static void add_seconds(struct tally *to, const struct tally *more) {
     to->starting += more->starting;
     to->compiling += more->compiling;
@@ -41,7 +36,7 @@ static void spend(const struct tallier *tallier, struct tally *tally, double sec
 }
 
 void tallier_resume(struct tallier *tallier, const struct tally *tally) {
-    tallier->counted += total(tally);
+    tallier->counted += tally_age(tally);
     tallier->settled = *tally;
     tallier->settled.stuck = 0;
     tallier->started = tally->training > 0 || tally->redoing > 0;
@@ -136,7 +131,7 @@ void tallier_take_sample(struct tallier *tallier, const struct analysis *analysi
 
 void tallier_take_verdict(struct tallier *tallier, const struct verdict *verdict) {
     if (verdict->state == STATE_IDLE) {
-        tallier->open = (struct tally){.idle = total(&tallier->open)};
+        tallier->open = (struct tally){.idle = tally_age(&tallier->open)};
         settle(tallier);
     }
     /* A job that ends as it fails has lost no time by that. */
@@ -151,7 +146,7 @@ struct tally tallier_read(const struct tallier *tallier, double now) {
     struct tally tally = tallier->settled, open = tallier->open;
     spend(tallier, &open, MAX(now - tallier->counted, 0), tally.last_step);
     if (tallier->troubled)
-        tally.stuck += total(&open);
+        tally.stuck += tally_age(&open);
     else
         add_seconds(&tally, &open);
     return tally;

@@ -116,9 +116,14 @@ static bool has_key(struct arena *arena, const struct fleet_options *options) {
            (home && access(arena_printf(arena, "%s/.ssh/google_compute_engine", home), F_OK) == 0);
 }
 
+const char *fleet_tpu_name(const char *tpu) {
+    const char *at = strchr(tpu, '@');
+    return at ? at + 1 : tpu;
+}
+
 int routes_by_gcloud(struct arena *arena, const struct fleet_options *given, struct routes *routes,
                      const char **ret_problem) {
-    const char *name = strchr(given->tpu, '@') ? strchr(given->tpu, '@') + 1 : given->tpu;
+    const char *name = fleet_tpu_name(given->tpu);
     if (!*name || *name == '-') {
         *ret_problem = arena_printf(arena, "\"%s\" is not the name of a TPU", given->tpu);
         return -EINVAL;

@@ -26,6 +26,9 @@ struct fleet_options {
     const int *wake_fd;  /* Unless NULL: once it is readable, fleet_open gives -EINTR. */
 };
 
+/* The NAME of a `tpu` that is given as [USER@]NAME. */
+const char *fleet_tpu_name(const char *tpu);
+
 struct fleet_host {
     const char *name;    /* For people. */
     const char *address; /* By which the other hosts reach it. */

@@ -134,7 +134,8 @@ void tool_terminate(const struct tool *tool) {
         kill(-tool->pid, SIGTERM);
 }
 
-void tool_stop(struct tool *tool) {
+/* Kills whatever is left of it. */
+static void tool_stop(struct tool *tool) {
     enum { DEATH_WAIT_MS = 100 };
     if (!tool->pid)
         return;

@@ -39,8 +39,6 @@ void tool_terminate(const struct tool *tool);
 void tool_dismiss(struct tool *tool);
 /* Reaps those that have been dismissed, and kills any that are left after that long. */
 void tools_reap(double seconds);
-/* Kills whatever is left of it. */
-void tool_stop(struct tool *tool);
 
 /* Runs a command with no input to its end, or until `wake_fd` is readable. If it fails,
  * `ret_problem` says why. */

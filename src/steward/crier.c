@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "recovery/phrases.h"
 #include "recovery/telling.h"
 #include "report/report.h"
 
@@ -15,7 +16,7 @@ struct change {
 
 void crier_remark(const struct crier *crier, const char *text) {
     SCOPED_BUF struct buf lines = {0};
-    report_paragraph(&lines, "unstall: ", "  ", text);
+    put_headline(&lines, "%s", text);
     steward_say(crier->post, buf_text(&lines));
 }
 
@@ -118,19 +119,17 @@ static void tell_obstacle(struct change *change) {
               "and are the agents' ports open?"
             : arena_printf(&change->arena,
                            " The restart waits for that, for up to %s (--host-wait).", wait);
-    report_paragraph(&change->words, "unstall: ", "  ",
-                     arena_printf(&change->arena, "%s%s", ruling->awaited, sequel));
+    put_headline(&change->words, "%s%s", ruling->awaited, sequel);
 }
 
 static void tell(struct change *change) {
     static const struct ruling nothing;
     const struct ruling *before = change->before, *after = change->after;
     if (after->discord && !before->discord)
-        report_paragraph(&change->words, "unstall: ", "  ",
-                         arena_printf(&change->arena,
-                                      "Give every host the same options, since any may come to "
-                                      "act for the whole job. %s",
-                                      after->discord));
+        put_headline(&change->words,
+                     "Give every host the same options, since any may come to act for the "
+                     "whole job. %s",
+                     after->discord);
     if (before->attempt.number != after->attempt.number) {
         if (before->decree == DECREE_END && after->decree == DECREE_RUN)
             fire(change, HOOK_RESTARTED, tell_restarted(&change->arena, &after->ledger));

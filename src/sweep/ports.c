@@ -24,10 +24,13 @@ static bool is_taken(int family, int port) {
     return failed && errno == EADDRINUSE;
 }
 
+bool port_is_taken(int port) {
+    return is_taken(AF_INET, port) || is_taken(AF_INET6, port);
+}
+
 int ports_first_taken(const int_list *ports) {
     FOR_EACH (port, *ports)
-        if (*port > 0 && *port <= UINT16_MAX &&
-            (is_taken(AF_INET, *port) || is_taken(AF_INET6, *port)))
+        if (*port > 0 && *port <= UINT16_MAX && port_is_taken(*port))
             return *port;
     return 0;
 }

@@ -135,10 +135,6 @@ void hub_hurry(struct hub *hub, double time) {
     hub->earliest = MIN(hub->earliest, time);
 }
 
-static bool can_answer(const struct chair *chair) {
-    return chair->connected && chair->entry.contact == CONTACT_HEARD;
-}
-
 /* The first to complain is as often a victim as not, and the others' briefs may predate the fault.
  */
 static void have_all_look(struct hub *hub, double now) {
@@ -147,7 +143,7 @@ static void have_all_look(struct hub *hub, double now) {
     hub->looked = now;
     hub->owed_briefs = 0;
     FOR_EACH (chair, hub->seats->by_id)
-        hub->owed_briefs += (*chair)->owes_brief = can_answer(*chair);
+        hub->owed_briefs += (*chair)->owes_brief = chair_is_present(*chair);
     struct pod_message look = {.kind = MESSAGE_LOOK};
     courier_send(&hub->options.courier, 0, &look);
     courier_send(&hub->options.courier, hub->options.courier.self, &look);
@@ -233,7 +229,7 @@ void hub_hear(struct hub *hub, uint64_t from, const struct pod_message *message,
 static void summon(struct hub *hub, const struct round *round, const struct summons *summons) {
     FOR_EACH (number, summons->seats) {
         struct chair *chair = seats_find(hub->seats, round->seats.at[*number].id);
-        if (!chair || !can_answer(chair) || chair->asked || chair->owes_detail)
+        if (!chair || !chair_is_present(chair) || chair->asked || chair->owes_detail)
             continue;
         chair->asked = chair->owes_detail = true;
         hub->owed_details++;
@@ -265,8 +261,8 @@ static void end_round(struct hub *hub, double now) {
     FOR_EACH (item, hub->seats->by_id) {
         struct chair *chair = *item;
         chair->asked = false;
-        hub->troubled |= can_answer(chair) && chair->entry.brief.pace == PACE_TROUBLED;
-        if (can_answer(chair) && now > chair->sampled + STALE_DETAIL_SECONDS)
+        hub->troubled |= chair_is_present(chair) && chair->entry.brief.pace == PACE_TROUBLED;
+        if (chair_is_present(chair) && now > chair->sampled + STALE_DETAIL_SECONDS)
             seats_drop_detail(hub->seats, chair);
     }
 }

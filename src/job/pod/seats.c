@@ -102,15 +102,12 @@ static void set_entry(struct seats *seats, struct chair *chair, struct roll_entr
     count_garbage(seats);
 }
 
-static bool is_present(const struct chair *chair) {
-    return chair->connected && chair->entry.contact == CONTACT_HEARD;
-}
-
 /* Another agent's chair at that place, or NULL. */
 static struct chair *find_twin(const struct seats *seats, uint64_t id, uint64_t place,
                                bool present) {
     FOR_EACH (chair, seats->by_id)
-        if ((*chair)->place == place && (*chair)->entry.id != id && is_present(*chair) == present)
+        if ((*chair)->place == place && (*chair)->entry.id != id &&
+            chair_is_present(*chair) == present)
             return *chair;
     return NULL;
 }

@@ -25,6 +25,11 @@ struct chair {
 
 typedef LIST(struct chair *) chair_list;
 
+/* Whether its agent is in touch, and still has its part of the job. */
+static inline bool chair_is_present(const struct chair *chair) {
+    return chair->connected && chair->entry.contact == CONTACT_HEARD;
+}
+
 struct seats {
     struct listing listing;
     struct arena arena; /* Holds the two lists, and what the entries point to. */

@@ -34,15 +34,12 @@ bool usher_awaits(const struct usher *usher, const struct chair *chair) {
     return false;
 }
 
-static bool can_answer(const struct chair *chair) {
-    return chair->connected && chair->entry.contact == CONTACT_HEARD;
-}
-
 /* A rank that an elastic launcher has moved is also in the last brief of its old agent. */
 static const struct chair *chair_of(const struct usher *usher, int rank) {
     const struct chair *found = NULL;
     FOR_EACH (chair, usher->seats->by_id)
-        if (int_list_has(&(*chair)->entry.brief.ranks, rank) && (!found || can_answer(*chair)))
+        if (int_list_has(&(*chair)->entry.brief.ranks, rank) &&
+            (!found || chair_is_present(*chair)))
             found = *chair;
     return found;
 }
@@ -91,7 +88,8 @@ double usher_tick(struct usher *usher, double now) {
         /* An agent that is summoned may send a sample that it took some seconds before. */
         bool seen =
             chair && chair->detail.len && (ended || chair->detailed > wish.made - FRESH_SECONDS);
-        bool awaited = chair && can_answer(chair) && !seen && now < wish.made + DETAIL_SECONDS;
+        bool awaited =
+            chair && chair_is_present(chair) && !seen && now < wish.made + DETAIL_SECONDS;
         if (awaited && !wish.summoned)
             courier_send(usher->courier, chair->entry.id,
                          &(struct pod_message){.kind = MESSAGE_SUMMONS});

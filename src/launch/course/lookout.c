@@ -10,14 +10,9 @@
 
 static const double HURRIED_INTERVAL = 5, ANSWER_CHECK = 0.1;
 
-static void stay_silent(void *context, const char *text) {
-    (void)context;
-    (void)text;
-}
-
 static struct sighted sight(const struct fleet_options *pod, int cancel_fd) {
     SCOPED_ARENA struct arena arena = {0};
-    struct node_company company = {.say = stay_silent, .cancel_fd = cancel_fd};
+    struct node_company company = {.cancel_fd = cancel_fd};
     struct node_status status = node_status(&arena, pod, &company);
     struct sighted sighted = {.fate = status.fate};
     snprintf(sighted.text, sizeof sighted.text, "%s", status.text ?: "");

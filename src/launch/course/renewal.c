@@ -15,7 +15,7 @@
 
 /* A TPU that is READY does not show whether its setup has been cut off. */
 static const char *debt_path(struct arena *arena, const struct fleet_options *pod) {
-    const char *name = strchr(pod->tpu, '@') ? strchr(pod->tpu, '@') + 1 : pod->tpu;
+    const char *name = fleet_tpu_name(pod->tpu);
     const char *whole = arena_printf(arena, "%s/%s/%s", pod->project ?: "", pod->zone ?: "", name);
     return arena_printf(arena, "%s/%016" PRIx64, state_dir_path(arena, "setups"),
                         hash_text(0, whole));

@@ -4,6 +4,7 @@
 #include "base/name_lock.h"
 #include "base/text.h"
 #include "probe/hardware/inventory.h"
+#include "sweep/ports.h"
 
 #include <arpa/inet.h>
 #include <ifaddrs.h>
@@ -91,20 +92,9 @@ int surroundings_claim(int port) {
     return name_lock(SOCK_STREAM, arena_printf(&arena, "unstall-port-%d", port));
 }
 
-static bool is_bound(const void *address, socklen_t size) {
-    SCOPED_FD int fd =
-        socket(((const struct sockaddr *)address)->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (fd < 0)
-        return false;
-    setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
-    return bind(fd, address, size) < 0 && errno == EADDRINUSE;
-}
-
 static bool is_busy(int port) {
     SCOPED_FD int claim = surroundings_claim(port);
-    struct sockaddr_in narrow = {.sin_family = AF_INET, .sin_port = htons((uint16_t)port)};
-    struct sockaddr_in6 wide = {.sin6_family = AF_INET6, .sin6_port = narrow.sin_port};
-    return claim == -EADDRINUSE || is_bound(&narrow, sizeof narrow) || is_bound(&wide, sizeof wide);
+    return claim == -EADDRINUSE || port_is_taken(port);
 }
 
 void surroundings_read(struct arena *arena, const char *first, const char *next,

@@ -52,7 +52,7 @@ static int socket_beside(int pid, int family) {
     return result;
 }
 
-int dial_begin(int pid, const char *address, int port) {
+static int begin(int pid, const char *address, int port) {
     union address to;
     int size = parse_address(address, port, &to);
     SCOPED_FD int fd = size < 0 ? size : socket_beside(pid, to.any.sa_family);
@@ -75,7 +75,7 @@ int dial_wait(int fd, short events, double deadline) {
 }
 
 int dial(int pid, const char *address, int port, double deadline) {
-    SCOPED_FD int fd = dial_begin(pid, address, port);
+    SCOPED_FD int fd = begin(pid, address, port);
     int error = fd < 0 ? fd : dial_wait(fd, POLLOUT, deadline);
     if (error)
         return error;

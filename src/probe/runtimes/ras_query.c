@@ -34,7 +34,6 @@ int ras_query_begin(struct ras_query *query, int pid, const char *address, int p
 void ras_query_end(struct ras_query *query) {
     close_fd(&query->fd);
     buf_release(&query->reply);
-    query->reply = (struct buf){0};
 }
 
 /* "0: 0100007F:6D7C 0100007F:A2C4 01 0:0 0:0 0 1000 0 4242 ...": the tenth field is the inode. */

@@ -28,8 +28,8 @@ static int check_names(struct cloud *cloud) {
 
 int cloud_open(struct arena *arena, const struct fleet_options *pod,
                const struct node_company *company, struct cloud *ret) {
-    const char *given = pod->tpu ? pod->tpu : "", *at = strchr(given, '@');
-    *ret = (struct cloud){arena, at ? at + 1 : given, pod->zone, pod->project, company, NULL};
+    const char *name = fleet_tpu_name(pod->tpu ? pod->tpu : "");
+    *ret = (struct cloud){arena, name, pod->zone, pod->project, company, NULL};
     return check_names(ret);
 }
 

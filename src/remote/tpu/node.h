@@ -19,7 +19,7 @@ struct node_status {
 
 /* How a long wait is shown, and ended. */
 struct node_company {
-    void (*say)(void *context, const char *text); /* One clean sentence. */
+    void (*say)(void *context, const char *text); /* One clean sentence. May be NULL. */
     void *context;
     int cancel_fd; /* Once this is readable, -EINTR is given soon. It is not read. -1 for none. */
     double haste;  /* Pauses between calls of gcloud are that many times shorter; 0 for 1. */
