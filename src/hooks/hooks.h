@@ -39,6 +39,6 @@ struct hooks *hooks_open(const struct hook_settings *settings);
 void hooks_close(struct hooks **pointer, double seconds);
 /* Returns at once. */
 void hooks_fire(struct hooks *hooks, const struct hook_news *news);
-/* Reaps its own children and no others, and ends those that are overdue. Gives the time on the
+/* Reaps its own children and no others, and tells of those that failed. Gives the time on the
  * steady clock at which to call again: infinite if none is left. */
 double hooks_attend(struct hooks *hooks);

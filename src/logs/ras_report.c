@@ -70,8 +70,9 @@ static struct communicator_rank rank_from_json(struct arena *arena, json_t *from
     };
     const char *operation;
     json_t *count;
-    json_object_foreach(json_object_get(from, "collective_counts"), operation, count) add_tally(
-        arena, &rank, clean(arena, operation, strlen(operation)), json_integer_value(count));
+    json_object_foreach (json_object_get(from, "collective_counts"), operation, count)
+        add_tally(arena, &rank, clean(arena, operation, strlen(operation)),
+                  json_integer_value(count));
     return rank;
 }
 

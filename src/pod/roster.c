@@ -153,8 +153,8 @@ static void name_job(struct inquiry *inquiry) {
 static const char *how_to_give_secret(const struct inquiry *inquiry) {
     if (variable_text("KUBERNETES_SERVICE_HOST") || variable_text("JOB_COMPLETION_INDEX"))
         return "Make one with `kubectl create secret generic unstall "
-               "--from-literal=token=$(openssl "
-               "rand -hex 32)`, and set UNSTALL_TOKEN from it with a secretKeyRef.";
+               "--from-literal=token=$(openssl rand -hex 32)`, and set UNSTALL_TOKEN from it with "
+               "a secretKeyRef.";
     return inquiry->how ? inquiry->how
                         : "Set UNSTALL_TOKEN to the same random text on every host (`openssl rand "
                           "-hex 32` prints one), or use `unstall launch`.";

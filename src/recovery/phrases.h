@@ -5,7 +5,7 @@
 
 /* "rank-stopped, rank 2 on host1, train.py:21", or as much of that as is known. */
 const char *phrase_fault(struct arena *arena, const struct attempt *attempt);
-/* "attempt 2 was stuck at step 80 (...)". */
+/* "attempt 2 got stuck at step 80 (...)". */
 const char *phrase_setback(struct arena *arena, const struct attempt *attempt);
 /* Why no attempt follows the ledger's last, for a conclusion that gives up. */
 const char *phrase_reason(struct arena *arena, const struct ledger *ledger,

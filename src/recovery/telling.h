@@ -6,8 +6,8 @@
 #include "recovery/ledger.h"
 
 /* The job will be restarted, ended or requeued in so many seconds, unless it moves; if it has
- * `failed`, it may also end sooner by itself. `judgement` is
- * that of a copy of the ledger with the running attempt added. */
+ * `failed`, it may also end sooner by itself. `judgement` is that of a copy of the ledger with the
+ * running attempt added. */
 void tell_prospect(struct buf *out, const struct terms *terms, const struct judgement *judgement,
                    double seconds, bool failed);
 /* Why the ledger's last attempt is over, and what follows; with any host that keeps failing. */

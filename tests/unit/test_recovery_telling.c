@@ -230,7 +230,7 @@ TEST(so_is_the_summary_whose_seconds_add_up) {
     json_t *seconds = json_object_get(event, "seconds"), *value;
     const char *phase;
     double sum = 0, whole = ledger_last(&job.ledger)->ended - STORY_BEGINS;
-    json_object_foreach(seconds, phase, value) {
+    json_object_foreach (seconds, phase, value) {
         sum += text_equal(phase, "total") ? 0 : json_number_value(value);
     }
     assert_int_equal(sum, whole);

@@ -95,8 +95,8 @@ static void judge_disk(struct hearing *hearing, int host, const struct disk *dis
                                         [DISK_HOME] = "the home directory",
                                         [DISK_SHARED_MEMORY] = "shared memory"};
     const char *name = SAY(hearing, "%s (%s)", disk->path, roles[disk->role]);
-    bool full = disk->size > 0 && disk->free<FULL_DISK, no_inodes = disk->inodes> 0 &&
-                disk->free_inodes < FULL_INODES;
+    bool full = disk->size > 0 && disk->free < FULL_DISK;
+    bool no_inodes = disk->inodes > 0 && disk->free_inodes < FULL_INODES;
     /* A job may well write nothing at home. */
     enum grade grave = disk->role == DISK_HOME ? GRADE_WARNING : GRADE_ERROR;
     if (!disk->answered || disk->error == ESTALE || disk->error == EIO || disk->error == ENOTCONN)

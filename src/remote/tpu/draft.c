@@ -125,7 +125,7 @@ void draft_refuse_rest(struct draft *draft, json_t *object, const char *whose) {
         struct rest rest = left.at[at];
         const char *key;
         json_t *value;
-        json_object_foreach(rest.value, key, value) {
+        json_object_foreach (rest.value, key, value) {
             const char *path =
                 rest.path ? arena_printf(draft->arena, "%s.%s", rest.path, key) : key;
             *LIST_PUSH(draft->arena, left) = (struct rest){path, value};
