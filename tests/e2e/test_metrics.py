@@ -8,6 +8,7 @@ import subprocess
 import pytest
 from harness import run_unstall, wait_until
 from harness_hosts import Hosts
+from harness_pod import Pod
 from harness_programs import (
     DEADLOCK,
     HANG,
@@ -19,7 +20,6 @@ from harness_programs import (
     write,
 )
 from paths import ROOT, UNSTALL
-from test_pod import Pod
 
 RULES = ROOT / "examples/alerts.yml"
 

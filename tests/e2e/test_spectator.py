@@ -7,9 +7,9 @@ import subprocess
 import pytest
 from harness import wait_until
 from harness_hosts import Hosts
+from harness_pod import Pod
 from harness_programs import HEALTHY, blamed_line, events, start_deadlock, started, write
 from paths import BUILD
-from test_pod import Pod
 
 HANGS_ONCE = """\
 import os

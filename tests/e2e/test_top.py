@@ -7,6 +7,7 @@ import pytest
 from harness import run_unstall, wait_until
 from harness_hosts import Hosts
 from harness_launch import Pod as SshPod
+from harness_pod import TRAINING, Pod
 from harness_programs import (
     HANG,
     HEALTHY,
@@ -19,7 +20,6 @@ from harness_programs import (
 )
 from harness_tmux import Tmux
 from paths import BUILD, ROOT, UNSTALL
-from test_pod import TRAINING, Pod
 from test_spectator import HANGS_ONCE
 
 MADE_UP = BUILD / "tests/top_made_up"
