@@ -90,6 +90,7 @@ add_executable(unstall ${commands})
 target_compile_definitions(unstall PRIVATE UNSTALL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(unstall PRIVATE casefile compare inquest launch page steward top)
 
+include(cmake/causes.cmake)
 include(cmake/licenses.cmake)
 include(cmake/release.cmake)
 

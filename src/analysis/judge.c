@@ -1,6 +1,5 @@
 #include "analysis/judge.h"
 
-#include "analysis/notebook.h"
 #include "analysis/overrun.h"
 #include "analysis/rules/counts.h"
 #include "analysis/rules/hosts.h"
@@ -8,19 +7,6 @@
 #include "analysis/summary.h"
 #include "analysis/versions.h"
 #include "analysis/waste.h"
-
-/* In each table the first rule that applies has the word. */
-static job_rule *const job_rules[] = {
-    rule_host_lost,       rule_failure,      rule_between_cells,
-    rule_device_busy,     rule_device_fault, rule_startup,
-    rule_connection_lost, rule_rank_gone,    rule_collective_mismatch};
-
-static chain_rule *const chain_rules[] = {
-    rule_waiting_for_input, rule_rank_stopped,   rule_shutdown_hang, rule_out_of_memory,
-    rule_shm_exhausted,     rule_output_blocked, rule_device_hang,   rule_storage_stall,
-    rule_only_a_client,     rule_remote_wait,    rule_lock_wait,     rule_input_stall,
-    rule_endless_loop,      rule_idle,           rule_unknown,
-};
 
 /* Rates, and so any claim that nothing moves, take this many thorough samples in a row. */
 enum { LEAST_LOOKS = 3 };
@@ -51,8 +37,9 @@ static struct diagnosis diagnose(const struct scene *whole, const struct chain *
     blame(scene, chain->culprit, &diagnosis);
     diagnosis.finding.pids.len = 0;
     int_list_add(scene->arena, &diagnosis.finding.pids, chain->end->process->pid);
-    for (size_t i = 0; i < COUNT_OF(chain_rules) && !chain_rules[i](scene, chain, &diagnosis); i++)
-        ;
+    for (chain_rule *const *rule = chain_rules; *rule; rule++)
+        if ((*rule)(scene, chain, &diagnosis))
+            break;
     return diagnosis;
 }
 
@@ -86,8 +73,8 @@ static int by_urgency(const void *a, const void *b) {
 static suspect_list find_suspects(const struct scene *scene) {
     suspect_list suspects = {0};
     struct diagnosis diagnosis;
-    for (size_t i = 0; i < COUNT_OF(job_rules); i++) {
-        if (job_rules[i](scene, &diagnosis) && (diagnosis.proof || !scene->excused)) {
+    for (job_rule *const *rule = job_rules; *rule; rule++) {
+        if ((*rule)(scene, &diagnosis) && (diagnosis.proof || !scene->excused)) {
             add_suspect(scene, &suspects, NULL, diagnosis);
             return suspects;
         }

@@ -1,5 +1,8 @@
 #include "analysis/notebook.h"
 
+#include "base/text.h"
+#include "model/catalog.h"
+
 /* Long enough for the failure of a cell's ranks to have been told. */
 static const double MOURNING_SECONDS = 8;
 

@@ -1,7 +1,7 @@
 /* A notebook's kernel runs one job after another, and between them waits for a person. */
 #pragma once
 
-#include "analysis/rules/rule.h"
+#include "analysis/history.h"
 
 /* Whether a process is a kernel that runs no cell, nor any of the user's callbacks. */
 bool notebook_between_cells(const struct process *process);
@@ -9,6 +9,3 @@ bool notebook_between_cells(const struct process *process);
 bool notebook_prompts(const struct process *process);
 /* Lets the history forget the cells that are over. Called once the ranks are up to date. */
 void notebook_update(struct history *history, const struct snapshot *snapshot);
-
-/* It comes straight after rule_failure. */
-job_rule rule_between_cells;

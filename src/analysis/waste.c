@@ -5,14 +5,6 @@
 
 #include <math.h>
 
-/* These hold for as long as they say so... */
-static job_rule *const present_rules[] = {rule_cpu_fallback, rule_slow_compile, rule_long_wait};
-/* ...and these read the profile. In each table, a cause comes before those that it can bring about.
- */
-static job_rule *const profile_rules[] = {rule_recompile_loop, rule_not_distributed,
-                                          rule_duplicate_data, rule_slow_network,
-                                          rule_straggler,      rule_input_bound};
-
 /* Samples that a suspicion needs; that clear a job; that withdraw a finding; and that are too many.
  */
 enum { FEWEST = 6, ENOUGH = 14, ENOUGH_TO_WITHDRAW = 48, MOST = 240 };
@@ -89,8 +81,9 @@ static void screen(const struct scene *scene, struct history *history) {
            then = inquiry->step_time;
     bool suspected = inquiry->findings.len || !inquiry->held ||
                      (now > 0 && then > 0 && MAX(now / then, then / now) > STEP_TIME_CHANGE);
-    for (size_t i = 0; i < COUNT_OF(profile_rules) && history->profile.samples >= FEWEST; i++)
-        suspected = suspected || profile_rules[i](scene, &diagnosis);
+    for (profile_rule *const *rule = profile_rules; *rule && history->profile.samples >= FEWEST;
+         rule++)
+        suspected = suspected || (*rule)(scene, &diagnosis);
     if (suspected && history->now >= inquiry->next)
         open_inquiry(history);
     else if (history->profile.samples >= SCREENED)
@@ -103,9 +96,9 @@ static bool inquire(const struct scene *scene, struct history *history) {
     const struct profile *profile = &history->profile;
     int_list upheld = {0};
     bool suspected = false;
-    for (size_t i = 0; i < COUNT_OF(profile_rules) && profile->steps; i++) {
+    for (profile_rule *const *rule = profile_rules; *rule && profile->steps; rule++) {
         struct diagnosis diagnosis;
-        if (!profile_rules[i](scene, &diagnosis))
+        if (!(*rule)(scene, &diagnosis))
             continue;
         const struct finding *finding = &diagnosis.finding;
         if (!find_standing(inquiry, finding)) {
@@ -161,9 +154,9 @@ static bool follow_profile(const struct scene *scene, struct history *history) {
 void waste_judge(const struct scene *scene, struct history *history, struct verdict *verdict) {
     bool pending = !scene->snapshot->ended && follow_profile(scene, history);
     LIST(struct finding) findings = {0};
-    for (size_t i = 0; i < COUNT_OF(present_rules) && !scene->snapshot->ended; i++) {
+    for (waste_rule *const *rule = waste_rules; *rule && !scene->snapshot->ended; rule++) {
         struct diagnosis diagnosis;
-        if (!present_rules[i](scene, &diagnosis))
+        if (!(*rule)(scene, &diagnosis))
             continue;
         pending |= diagnosis.age < diagnosis.due;
         /* Ranks that wait for a compiler have no second cause. */

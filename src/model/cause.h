@@ -1,43 +1,13 @@
-/* The causes that a finding can name, and their manual pages (data/causes). */
+/* The causes that a finding can name, and their manual pages. Each file of data/causes makes one:
+ * 315-storage-stall.txt is CAUSE_STORAGE_STALL. */
 #pragma once
 
 #include "base/arena.h"
+#include "generated/causes.h"
 
-enum cause {
-    CAUSE_UNKNOWN,
-    CAUSE_MISSING_RANK,
-    CAUSE_WRONG_COORDINATOR,
-    CAUSE_CONFIG_MISMATCH,
-    CAUSE_PORT_IN_USE,
-    CAUSE_UNREACHABLE,
-    CAUSE_VERSION_MISMATCH,
-    CAUSE_DEVICE_BUSY,
-    CAUSE_COLLECTIVE_MISMATCH,
-    CAUSE_RANK_EXITED,
-    CAUSE_RANK_CRASHED,
-    CAUSE_RANK_STOPPED,
-    CAUSE_OUT_OF_MEMORY,
-    CAUSE_CONNECTION_LOST,
-    CAUSE_PREEMPTED,
-    CAUSE_DEVICE_HANG,
-    CAUSE_INPUT_STALL,
-    CAUSE_LOCK_WAIT,
-    CAUSE_STORAGE_STALL,
-    CAUSE_REMOTE_WAIT,
-    CAUSE_WAITING_FOR_INPUT,
-    CAUSE_OUTPUT_BLOCKED,
-    CAUSE_ENDLESS_LOOP,
-    CAUSE_SHM_EXHAUSTED,
-    CAUSE_SHUTDOWN_HANG,
-    CAUSE_SLOW_COMPILE,
-    CAUSE_RECOMPILE_LOOP,
-    CAUSE_CPU_FALLBACK,
-    CAUSE_STRAGGLER,
-    CAUSE_DUPLICATE_DATA,
-    CAUSE_NOT_DISTRIBUTED,
-    CAUSE_SLOW_NETWORK,
-    CAUSES,
-};
+/* A new cause shifts these numbers, so only the names may be stored, sent or hashed. */
+enum cause { CAUSE_ENUMERATORS, CAUSES };
+_Static_assert(CAUSE_UNKNOWN == 0, "a zeroed finding, and a later release's cause, are unknown");
 
 /* As they appear in JSON and on the command line; ends in NULL. */
 extern const char *const cause_names[];

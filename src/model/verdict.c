@@ -34,7 +34,7 @@ uint64_t verdict_identity(const struct verdict *verdict) {
     if (!verdict->settled || !verdict->findings.len)
         return hash;
     const struct finding *first = &verdict->findings.at[0];
-    hash = hash_number(hash_number(hash, first->cause), (uint64_t)first->where.line);
+    hash = hash_number(hash_text(hash, cause_names[first->cause]), (uint64_t)first->where.line);
     if (verdict->state == STATE_SLOW)
         hash = hash_number(hash_number(hash, verdict->findings.len), (uint64_t)verdict->reminder);
     FOR_EACH (rank, first->ranks)

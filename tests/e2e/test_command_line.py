@@ -44,12 +44,14 @@ OPTIONS = {
     "stop": ["--kill-after", *SSH_POD],
     "explain": [],
 }
-CAUSES = """missing-rank wrong-coordinator config-mismatch port-in-use unreachable version-mismatch
-    device-busy collective-mismatch rank-exited rank-crashed rank-stopped out-of-memory
-    connection-lost preempted device-hang input-stall lock-wait storage-stall remote-wait
-    waiting-for-input
-    output-blocked endless-loop shm-exhausted shutdown-hang slow-compile recompile-loop cpu-fallback
-    straggler duplicate-data not-distributed slow-network unknown""".split()
+# A release may add to these, and never take one away.
+PROMISED_CAUSES = """missing-rank wrong-coordinator config-mismatch port-in-use unreachable
+    version-mismatch device-busy collective-mismatch rank-exited rank-crashed rank-stopped
+    out-of-memory connection-lost preempted device-hang input-stall lock-wait storage-stall
+    remote-wait waiting-for-input output-blocked endless-loop shm-exhausted shutdown-hang
+    slow-compile recompile-loop cpu-fallback straggler duplicate-data not-distributed slow-network
+    unknown""".split()
+CAUSES = [page.stem.split("-", 1)[1] for page in sorted((ROOT / "data/causes").glob("*.txt"))]
 
 
 def test_help_lists_the_commands():
@@ -178,7 +180,8 @@ def test_output_that_cannot_be_written_is_an_error(arguments):
 def test_explain_lists_the_causes():
     answer = run_unstall("explain")
     assert answer.returncode == 0
-    assert re.findall(r"^(\S+)  +\S", answer.stdout, re.MULTILINE) == CAUSES
+    assert re.findall(r"^(\S+)  +\S", answer.stdout, re.MULTILINE) == [*CAUSES[1:], "unknown"]
+    assert set(PROMISED_CAUSES) <= set(CAUSES)
     assert_fits_a_terminal(answer.stdout)
 
 

@@ -155,13 +155,13 @@ static uint64_t find_likeness(const struct scene *scene, const struct verdict *v
                               const struct brief *brief) {
     uint64_t hash = hash_number(hash_number(1, brief->ranks.len), brief->node != 0);
     FOR_EACH (finding, scene->history->inquiry.findings)
-        hash = hash_number(hash, finding->cause);
+        hash = hash_text(hash, cause_names[finding->cause]);
     if (brief->pace <= PACE_ADVANCES)
         return hash;
     FOR_EACH (chain, scene->chains)
         hash = hash_wait(hash, scene, chain);
     if (verdict->findings.len)
-        hash = hash_number(hash, verdict->findings.at[0].cause);
+        hash = hash_text(hash, cause_names[verdict->findings.at[0].cause]);
     return hash_host(hash_number(hash, brief->pace), scene);
 }
 

@@ -67,8 +67,10 @@ const char *add_interfaces(const struct scene *scene, const struct beliefs *beli
                            struct diagnosis *diagnosis);
 
 /* Each is given a `stuck` of `medium` confidence after the patience, at the waiter's line. */
-typedef bool assembly_check(const struct assembly *assembly, struct diagnosis *diagnosis);
-assembly_check check_port, check_agreement, check_coordinator, check_attendance, check_mesh;
+typedef bool assembly_rule(const struct assembly *assembly, struct diagnosis *diagnosis);
+extern assembly_rule *const assembly_rules[];
+/* The only one that is asked once all have joined. */
+assembly_rule check_agreement;
 
 /* Makes it an `unknown`, which leaves the question to the watchers of the other ranks. */
 void defer_to_others(const struct assembly *assembly, const char *summary,

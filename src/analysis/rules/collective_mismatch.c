@@ -293,6 +293,7 @@ static void add_steps(const struct scene *scene, const waiter_list *waiters,
     }
 }
 
+RULE(job, 260, rule_collective_mismatch);
 bool rule_collective_mismatch(const struct scene *scene, struct diagnosis *ret) {
     waiter_list waiters = find_deadlocked(scene);
     if (waiters.len < 2)

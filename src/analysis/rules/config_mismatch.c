@@ -145,6 +145,7 @@ static bool check_numbers(const struct assembly *assembly, struct diagnosis *dia
     return false;
 }
 
+RULE(assembly, 120, check_agreement);
 bool check_agreement(const struct assembly *assembly, struct diagnosis *diagnosis) {
     if (assembly->part == PART_CLIENT)
         return false;

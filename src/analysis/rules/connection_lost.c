@@ -164,6 +164,7 @@ static bool find_dead(const struct scene *scene, struct diagnosis *ret) {
     return true;
 }
 
+RULE(job, 220, rule_connection_lost);
 bool rule_connection_lost(const struct scene *scene, struct diagnosis *ret) {
     *ret = (struct diagnosis){
         .state = STATE_STUCK, .finding.confidence = CONFIDENCE_MEDIUM, .due = scene->brief};

@@ -185,6 +185,7 @@ static bool find_longest(const struct scene *scene, struct diagnosis *ret) {
     return true;
 }
 
+RULE(waste, 100, rule_cpu_fallback);
 bool rule_cpu_fallback(const struct scene *scene, struct diagnosis *ret) {
     return on_some_host(find_longest, scene, ret);
 }

@@ -137,6 +137,7 @@ static bool is_deadlock(const struct scene *scene, const struct chain *waiter, i
     return main_thread->kind == WAIT_CHILD && waiter->start->process->parent == holder;
 }
 
+RULE(job, 160, rule_device_busy);
 bool rule_device_busy(const struct scene *scene, struct diagnosis *ret) {
     struct contest first = {0};
     *ret = (struct diagnosis){.state = STATE_STUCK, .finding.confidence = CONFIDENCE_MEDIUM};
@@ -237,6 +238,7 @@ static bool crash_of_busy(const struct scene *scene, const struct failure *failu
     return true;
 }
 
+RULE(crash, 120, crash_of_device);
 bool crash_of_device(const struct scene *scene, const struct failure *failure,
                      struct diagnosis *diagnosis) {
     if (!failure->incident || failure->incident->kind != INCIDENT_DEVICE)

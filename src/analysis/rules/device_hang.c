@@ -129,6 +129,7 @@ static void explain_hang(const struct scene *scene, const struct chain *chain,
     diagnosis->finding.fix = hang_fix(scene, end, node);
 }
 
+RULE(chain, 220, rule_device_hang);
 bool rule_device_hang(const struct scene *scene, const struct chain *chain,
                       struct diagnosis *diagnosis) {
     const struct node *end = chain->end;
@@ -321,6 +322,7 @@ static bool find_fault(const struct scene *scene, struct diagnosis *ret) {
     return false;
 }
 
+RULE(job, 180, rule_device_fault);
 bool rule_device_fault(const struct scene *scene, struct diagnosis *ret) {
     return on_some_host(find_fault, scene, ret) || one_holds_up_the_rest(scene, ret);
 }

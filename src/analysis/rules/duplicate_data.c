@@ -8,6 +8,7 @@ enum { LEAST_MATCHES = 6 };
 /* What an inquiry takes for sharded data; and how many samples that say nothing it will make up. */
 enum { LEAST_DIFFERENCES = 3, MOST_APART = 18 };
 
+RULE(profile, 140, rule_duplicate_data);
 bool rule_duplicate_data(const struct scene *scene, struct diagnosis *ret) {
     const struct profile *profile = &scene->history->profile;
     /* The ranks of one host may be a tensor-parallel group, which shares its batch by design. */

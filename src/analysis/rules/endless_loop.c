@@ -20,6 +20,7 @@ static void explain_poll(const struct scene *scene, const struct node *end, cons
                    line);
 }
 
+RULE(chain, 340, rule_endless_loop);
 bool rule_endless_loop(const struct scene *scene, const struct chain *chain,
                        struct diagnosis *diagnosis) {
     const struct node *end = chain->end;

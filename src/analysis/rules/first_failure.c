@@ -296,6 +296,7 @@ static bool follows_interrupt(const struct scene *scene, const struct failure *f
     return scene->history->interrupted && failure->time >= scene->history->interrupted - 1;
 }
 
+RULE(job, 120, rule_failure);
 bool rule_failure(const struct scene *whole, struct diagnosis *ret) {
     failure_list failures = failures_find(whole->arena, whole->history);
     const struct failure *first = choose_first(&failures);
@@ -351,9 +352,9 @@ bool rule_failure(const struct scene *whole, struct diagnosis *ret) {
     } else {
         explain_crash(scene, first, ret);
         explain_memory(scene, first, ret);
-        if (crash_of_version(scene, first, ret) || crash_of_device(scene, first, ret) ||
-            crash_of_startup(scene, first, ret))
-            return true;
+        for (crash_rule *const *rule = crash_rules; *rule; rule++)
+            if ((*rule)(scene, first, ret))
+                return true;
     }
     if (is_guess(&failures, first)) {
         ret->finding.confidence = CONFIDENCE_LOW;

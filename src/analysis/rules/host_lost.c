@@ -193,6 +193,7 @@ static void explain_silence(const struct scene *scene, const struct loss *loss,
             loss->lost.at[0]->host);
 }
 
+RULE(job, 100, rule_host_lost);
 bool rule_host_lost(const struct scene *scene, struct diagnosis *ret) {
     const struct history *history = scene->history;
     if (!history->pod.gathering)

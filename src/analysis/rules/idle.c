@@ -1,4 +1,5 @@
 #include "analysis/notebook.h"
+#include "analysis/rules/rule.h"
 #include "analysis/transport.h"
 #include "model/lookup.h"
 
@@ -9,6 +10,7 @@ static bool is_on_call(const struct node *node) {
            (node->kind == WAIT_SOCKET && node->socket && node->socket->accepted && !node->in_cycle);
 }
 
+RULE(chain, 360, rule_idle);
 bool rule_idle(const struct scene *scene, const struct chain *chain, struct diagnosis *diagnosis) {
     const struct node *end = chain->end;
     if (!is_on_call(end) || is_awaited(scene, chain))
@@ -23,6 +25,7 @@ bool rule_idle(const struct scene *scene, const struct chain *chain, struct diag
 }
 
 /* The job is on another host, or belongs to a daemon, and may be silent for as long as it likes. */
+RULE(chain, 260, rule_only_a_client);
 bool rule_only_a_client(const struct scene *scene, const struct chain *chain,
                         struct diagnosis *diagnosis) {
     const struct node *end = chain->end;
@@ -41,6 +44,7 @@ bool rule_only_a_client(const struct scene *scene, const struct chain *chain,
 }
 
 /* Whatever earlier cells have left behind, nobody waits for it; but it may be at work. */
+RULE(job, 140, rule_between_cells);
 bool rule_between_cells(const struct scene *scene, struct diagnosis *ret) {
     const struct chain *chain = scene->chains.at;
     if (scene->chains.len != 1 || scene->history->world > 1)

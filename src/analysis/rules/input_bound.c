@@ -12,6 +12,7 @@ static bool trains(const struct scene *scene, const struct rank_profile *rank) {
            (rank->habits.loads && text_ends(slowness_track(scene, rank)->step_name, "step"));
 }
 
+RULE(profile, 200, rule_input_bound);
 bool rule_input_bound(const struct scene *scene, struct diagnosis *ret) {
     const struct profile *profile = &scene->history->profile;
     const struct spot *spot = NULL;

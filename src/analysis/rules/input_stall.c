@@ -83,6 +83,7 @@ static void explain_starving(const struct scene *scene, const struct chain *chai
     }
 }
 
+RULE(chain, 320, rule_input_stall);
 bool rule_input_stall(const struct scene *scene, const struct chain *chain,
                       struct diagnosis *diagnosis) {
     const struct node *end = chain->end;

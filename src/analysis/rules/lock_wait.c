@@ -172,6 +172,7 @@ static bool data_set_waits(const struct chain *chain) {
            consumer->reading.inner & DOING(ACT_LOADER);
 }
 
+RULE(chain, 300, rule_lock_wait);
 bool rule_lock_wait(const struct scene *scene, const struct chain *chain,
                     struct diagnosis *diagnosis) {
     const struct node *end = chain->end, *waiter = NULL;

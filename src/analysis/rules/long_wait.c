@@ -178,6 +178,7 @@ static bool find_long_wait(const struct scene *scene, struct diagnosis *ret) {
     return true;
 }
 
+RULE(waste, 140, rule_long_wait);
 bool rule_long_wait(const struct scene *scene, struct diagnosis *ret) {
     const struct diagnosis slow = {
         .state = STATE_SLOW, .finding.confidence = CONFIDENCE_MEDIUM, .proof = true};

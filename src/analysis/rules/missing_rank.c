@@ -207,6 +207,7 @@ static void explain_uncounted(const struct assembly *assembly, struct diagnosis 
                  "are to be none, the rest were never started.");
 }
 
+RULE(assembly, 160, check_attendance);
 bool check_attendance(const struct assembly *assembly, struct diagnosis *diagnosis) {
     const struct scene *scene = assembly->scene;
     const struct party *waiter = assembly->waiter;

@@ -48,6 +48,7 @@ static bool trains_alone(const struct scene *scene, const struct rank_profile *r
     return track->in_group || script->parallel || (!script->reads_rank && profile->ranks.len > 1);
 }
 
+RULE(profile, 120, rule_not_distributed);
 bool rule_not_distributed(const struct scene *scene, struct diagnosis *ret) {
     const struct profile *profile = &scene->history->profile;
     int world = scene->history->world;

@@ -42,6 +42,7 @@ static bool killed_before_we_came(const struct scene *scene) {
     return history->memory.limit && history->memory.oom_kills && !history->last_step;
 }
 
+RULE(chain, 160, rule_out_of_memory);
 bool rule_out_of_memory(const struct scene *scene, const struct chain *chain,
                         struct diagnosis *diagnosis) {
     const struct node *end = chain->end;

@@ -1,5 +1,6 @@
 #include "analysis/rules/rule.h"
 
+RULE(chain, 200, rule_output_blocked);
 bool rule_output_blocked(const struct scene *scene, const struct chain *chain,
                          struct diagnosis *diagnosis) {
     const struct node *end = chain->end;

@@ -39,6 +39,7 @@ static const struct listener *find_stranger(const struct assembly *assembly) {
     return NULL;
 }
 
+RULE(assembly, 100, check_port);
 bool check_port(const struct assembly *assembly, struct diagnosis *diagnosis) {
     const struct scene *scene = assembly->scene;
     const struct listener *stranger = find_stranger(assembly);

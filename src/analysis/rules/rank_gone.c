@@ -11,6 +11,7 @@ static bool was_seen(const struct history *history, int rank) {
     return false;
 }
 
+RULE(job, 240, rule_rank_gone);
 bool rule_rank_gone(const struct scene *scene, struct diagnosis *ret) {
     enum { MOST_MISSING = 1 << 17 };
     const struct chain *leaver = NULL, *victim = NULL;

@@ -18,6 +18,7 @@ static bool all_ranks_stopped(const struct scene *scene) {
     return scene->chains.len > 1;
 }
 
+RULE(chain, 120, rule_rank_stopped);
 bool rule_rank_stopped(const struct scene *scene, const struct chain *chain,
                        struct diagnosis *diagnosis) {
     const struct node *end = chain->end;

@@ -37,6 +37,7 @@ static void explain(const struct scene *scene, const struct rank_profile *rank,
     }
 }
 
+RULE(profile, 100, rule_recompile_loop);
 bool rule_recompile_loop(const struct scene *scene, struct diagnosis *ret) {
     const struct profile *profile = &scene->history->profile;
     const struct rank_profile *worst = NULL;

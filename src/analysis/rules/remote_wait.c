@@ -58,6 +58,7 @@ static void describe_connection(const struct scene *scene, const struct node *en
         add_evidence(scene, diagnosis, "The server is %s.", say_outsider(scene, server));
 }
 
+RULE(chain, 280, rule_remote_wait);
 bool rule_remote_wait(const struct scene *scene, const struct chain *chain,
                       struct diagnosis *diagnosis) {
     const struct node *end = chain->end;

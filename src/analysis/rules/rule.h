@@ -14,31 +14,42 @@ struct diagnosis {
     bool proof; /* It holds even while other ranks are at work. */
 };
 
-/* A rule about the job as a whole. True if it applies; it has then filled the diagnosis. */
-typedef bool job_rule(const struct scene *scene, struct diagnosis *ret);
-/* A rule about one chain of waits. The diagnosis comes filled for a `stuck` of `medium` confidence
- * after the scene's patience, at the chain's end; the rule adds the rest, and changes what differs.
+/* Declares a rule of the type KIND_rule, and gives it a place of three digits among those of its
+ * kind, which are asked from the lowest up. The build gathers these lines into the lists below,
+ * each of which ends in NULL. To see the order:
+ *
+ *     grep -rh ^RULE src/analysis | sort
  */
+#define RULE(kind, place, name) kind##_rule name
+
+/* A rule about the job as a whole. True if it applies; it has then filled the diagnosis. The first
+ * that applies has the word, and no chain rule is asked. */
+typedef bool job_rule(const struct scene *scene, struct diagnosis *ret);
+extern job_rule *const job_rules[];
+
+/* A rule about one chain of waits. The diagnosis comes filled for a `stuck` of `medium` confidence
+ * after the scene's patience, at the chain's end; the first that applies adds the rest, and changes
+ * what differs. */
 typedef bool chain_rule(const struct scene *scene, const struct chain *chain,
                         struct diagnosis *diagnosis);
+extern chain_rule *const chain_rules[];
 
 /* A rule that knows better why a process failed. The diagnosis comes filled for a plain crash. */
 typedef bool crash_rule(const struct scene *scene, const struct failure *failure,
                         struct diagnosis *diagnosis);
+extern crash_rule *const crash_rules[];
 
-job_rule rule_host_lost, rule_failure, rule_device_busy, rule_device_fault, rule_startup,
-    rule_connection_lost, rule_rank_gone, rule_collective_mismatch;
-/* These are asked only when nothing is stuck, and at every depth: so perhaps without chains. */
-job_rule rule_long_wait, rule_cpu_fallback, rule_slow_compile;
-/* So are these, which read the profile. They apply on suspicion, with an age of 0 until it is sure.
- */
-job_rule rule_recompile_loop, rule_not_distributed, rule_duplicate_data, rule_slow_network,
-    rule_straggler, rule_input_bound;
-crash_rule crash_of_version, crash_of_device, crash_of_startup;
-chain_rule rule_device_hang, rule_rank_stopped, rule_waiting_for_input, rule_shutdown_hang,
-    rule_out_of_memory, rule_shm_exhausted, rule_output_blocked, rule_lock_wait, rule_storage_stall,
-    rule_remote_wait, rule_input_stall, rule_endless_loop, rule_idle, rule_only_a_client,
-    rule_unknown;
+/* These are asked only when nothing is stuck, and at every depth: so perhaps without chains. Each
+ * holds for as long as it says so. A cause comes before those that it can bring about. */
+typedef job_rule waste_rule;
+extern waste_rule *const waste_rules[];
+
+/* So are these, which read the profile. They apply on suspicion, with an age of 0 until sure. */
+typedef job_rule profile_rule;
+extern profile_rule *const profile_rules[];
+
+/* A limit of the user's asks this one too. */
+waste_rule rule_slow_compile;
 
 /* Asks a rule about one host's own devices or memory on each host in turn. The first finding
  * stands, with the ranks of every host that has the same. */

@@ -24,6 +24,7 @@ void explain_shm(const struct scene *scene, struct diagnosis *diagnosis) {
 }
 
 /* A worker that cannot hand a batch over only prints the error, and its parent waits for ever. */
+RULE(chain, 180, rule_shm_exhausted);
 bool rule_shm_exhausted(const struct scene *scene, const struct chain *chain,
                         struct diagnosis *diagnosis) {
     const struct incident *incident = recent_incident(scene, INCIDENT_SHM);

@@ -44,6 +44,7 @@ static const char *choose_fix(const struct scene *scene, const struct chain *cha
                say_at(scene, frame), pid_local(end->process->pid));
 }
 
+RULE(chain, 140, rule_shutdown_hang);
 bool rule_shutdown_hang(const struct scene *scene, const struct chain *chain,
                         struct diagnosis *diagnosis) {
     const struct node *leaver = NULL, *end = chain->end;

@@ -4,6 +4,7 @@
 /* Less where it was under way before we came. */
 static const double SLOW_SECONDS = 30, FOUND_SECONDS = 20;
 
+RULE(waste, 120, rule_slow_compile);
 bool rule_slow_compile(const struct scene *scene, struct diagnosis *ret) {
     const struct history *history = scene->history;
     const struct rank_profile *first = NULL;

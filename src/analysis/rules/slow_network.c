@@ -20,6 +20,7 @@ static const struct fabric *unused_fabric(const struct scene *scene, double tcp_
     return carried < tcp_bytes / 10 ? fastest : NULL;
 }
 
+RULE(profile, 160, rule_slow_network);
 bool rule_slow_network(const struct scene *scene, struct diagnosis *ret) {
     const struct profile *profile = &scene->history->profile;
     double waiting = INFINITY, sent = 0, segments = 0, resent = 0,

@@ -4,11 +4,10 @@
 /* A suspicion explains the job's end if it was held this shortly before. */
 static const double SUSPICION_SECONDS = 15;
 
-static assembly_check *const checks[] = {check_port, check_agreement, check_coordinator,
-                                         check_attendance, check_mesh};
-
 static bool is_startup_cause(enum cause cause) {
-    return cause >= CAUSE_MISSING_RANK && cause <= CAUSE_UNREACHABLE;
+    return cause == CAUSE_MISSING_RANK || cause == CAUSE_WRONG_COORDINATOR ||
+           cause == CAUSE_CONFIG_MISMATCH || cause == CAUSE_PORT_IN_USE ||
+           cause == CAUSE_UNREACHABLE;
 }
 
 /* A launcher's agent is no rank, so its giving up is no rank's failure. */
@@ -57,12 +56,13 @@ static void add_releases(const struct assembly *assembly, struct diagnosis *diag
     }
 }
 
+RULE(job, 200, rule_startup);
 bool rule_startup(const struct scene *scene, struct diagnosis *ret) {
     struct assembly assembly;
     if (!assembly_gather(scene, &assembly))
         return explain_giving_up(scene, ret) || explain_lost_store(scene, ret);
     const struct party *waiter = assembly.waiter;
-    for (size_t i = 0; i < COUNT_OF(checks); i++) {
+    for (assembly_rule *const *check = assembly_rules; *check; check++) {
         /* The checks see for themselves whose work is an excuse. */
         *ret = (struct diagnosis){.state = STATE_STUCK,
                                   .finding.confidence = CONFIDENCE_MEDIUM,
@@ -72,8 +72,7 @@ bool rule_startup(const struct scene *scene, struct diagnosis *ret) {
         if (assembly.part != PART_AGENT)
             ret->finding.where = place_of(waiter->node->reading.user);
         /* Of those that have all joined, only the beliefs can still be at fault. */
-        if ((waiter->beliefs->joining || checks[i] == check_agreement) &&
-            checks[i](&assembly, ret)) {
+        if ((waiter->beliefs->joining || *check == check_agreement) && (*check)(&assembly, ret)) {
             add_releases(&assembly, ret);
             return true;
         }

@@ -170,6 +170,7 @@ static bool explain_error(const struct scene *scene, const struct failure *failu
     }
 }
 
+RULE(crash, 140, crash_of_startup);
 bool crash_of_startup(const struct scene *scene, const struct failure *failure,
                       struct diagnosis *diagnosis) {
     if (!explain_error(scene, failure, diagnosis))

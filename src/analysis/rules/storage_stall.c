@@ -9,6 +9,7 @@ static bool waits_on_fifo(const struct node *node) {
            text_has(node->thread->wchan, "fifo_open");
 }
 
+RULE(chain, 240, rule_storage_stall);
 bool rule_storage_stall(const struct scene *scene, const struct chain *chain,
                         struct diagnosis *diagnosis) {
     const struct node *end = chain->end;

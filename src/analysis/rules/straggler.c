@@ -66,6 +66,7 @@ static void explain(const struct scene *scene, const struct rank_profile *slow,
                   who, spot ? say_place(scene, &spot->place) : "");
 }
 
+RULE(profile, 180, rule_straggler);
 bool rule_straggler(const struct scene *scene, struct diagnosis *ret) {
     const struct profile *profile = &scene->history->profile;
     const struct rank_profile *slow = NULL, *victim = NULL;

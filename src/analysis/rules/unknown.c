@@ -86,6 +86,7 @@ static void explain_unseen_host(const struct scene *scene, const struct node *en
 }
 
 /* The last rule: it always applies. */
+RULE(chain, 999, rule_unknown);
 bool rule_unknown(const struct scene *scene, const struct chain *chain,
                   struct diagnosis *diagnosis) {
     const struct node *end = chain->end;

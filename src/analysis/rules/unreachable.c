@@ -188,6 +188,7 @@ static bool check_cluster(const struct assembly *assembly, struct diagnosis *dia
     return true;
 }
 
+RULE(assembly, 140, check_coordinator);
 bool check_coordinator(const struct assembly *assembly, struct diagnosis *diagnosis) {
     const struct scene *scene = assembly->scene;
     const struct history *history = scene->history;

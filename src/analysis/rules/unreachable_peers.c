@@ -54,6 +54,7 @@ static const struct socket *find_useless_listener(const struct assembly *assembl
     return has_opened_mesh(party) && has_distant_peers(assembly, party) ? loopback : NULL;
 }
 
+RULE(assembly, 180, check_mesh);
 bool check_mesh(const struct assembly *assembly, struct diagnosis *diagnosis) {
     const struct scene *scene = assembly->scene;
     if (assembly->part != PART_RANK || assembly->late)

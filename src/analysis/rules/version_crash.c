@@ -33,6 +33,7 @@ static bool fails_to_meet(const struct failure *failure) {
             incident->kind == INCIDENT_MISMATCH);
 }
 
+RULE(crash, 100, crash_of_version);
 bool crash_of_version(const struct scene *scene, const struct failure *failure,
                       struct diagnosis *diagnosis) {
     const struct incident *incident = failure->incident;

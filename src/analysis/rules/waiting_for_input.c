@@ -40,6 +40,7 @@ static const char *choose_fix(const struct scene *scene, const struct node *end,
                line);
 }
 
+RULE(chain, 100, rule_waiting_for_input);
 bool rule_waiting_for_input(const struct scene *scene, const struct chain *chain,
                             struct diagnosis *diagnosis) {
     const struct node *end = chain->end;
