@@ -109,9 +109,9 @@ struct visit {
     enum weight hurdle;
 };
 
-static const struct process_track *principal_of(const struct history *history,
-                                                const struct node *node,
-                                                const struct process_track *fallback) {
+static const struct process_track *rank_above(const struct history *history,
+                                              const struct node *node,
+                                              const struct process_track *fallback) {
     const struct process_track *process = node->owner;
     for (size_t steps = 0; process && steps < history->processes.len; steps++) {
         if (process->ranked)
@@ -161,7 +161,7 @@ struct chain chain_follow(struct arena *arena, const struct history *history,
     chain.path.at = ARENA_ARRAY(arena, const struct node *, chain.path.cap = chain.path.len);
     for (size_t i = best, place = chain.path.len; place-- > 0; i = visits.at[i].from)
         chain.path.at[place] = visits.at[i].node;
-    chain.culprit = principal_of(
+    chain.culprit = rank_above(
         history, chain.end,
         start->owner->ranked && chain.end->process->pid == start->process->parent ? chain.end->owner
                                                                                   : start->owner);

@@ -105,9 +105,7 @@ static bool only_answers(const struct node *node) {
     return false;
 }
 
-void collective_recognise(struct arena *arena, const struct history *history,
-                          const struct snapshot *snapshot, struct node *node) {
-    (void)snapshot;
+void collective_recognise(struct arena *arena, const struct history *history, struct node *node) {
     if (only_answers(node)) {
         node->kind = WAIT_IDLE;
         return;

@@ -29,8 +29,7 @@ extern const struct schema collective_track_schema;
 void collective_update(struct arena *arena, struct history *history,
                        const struct snapshot *snapshot);
 /* Corrects a thread's wait by what only this knows, before the graph is linked. */
-void collective_recognise(struct arena *arena, const struct history *history,
-                          const struct snapshot *snapshot, struct node *node);
+void collective_recognise(struct arena *arena, const struct history *history, struct node *node);
 
 /* Each gives NULL if there is none. */
 struct count_track *collective_counts(const struct collective_track *track, int pid, bool recorded);

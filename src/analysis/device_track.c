@@ -1,6 +1,5 @@
 #include "analysis/device_track.h"
 
-#include "analysis/progress.h"
 #include "analysis/wait.h"
 #include "base/text.h"
 #include "model/lookup.h"
@@ -22,11 +21,6 @@ static SCHEMA(accelerator_track, ENUM(accelerator_track, activity, activity_name
               SCALAR(accelerator_track, uncorrected), SCALAR(accelerator_track, remap_failed),
               MOMENT(accelerator_track, read), MOMENT(accelerator_track, error_after),
               MOMENT(accelerator_track, remap_after));
-
-static SCHEMA(cpu_track, PID(cpu_track, pid), RECORD(cpu_track, backend, backend),
-              MOMENT(cpu_track, since), SCALAR(cpu_track, trains), SCALAR(cpu_track, other_pool),
-              SCALAR(cpu_track, computed), SCALAR(cpu_track, cores),
-              RECORD(cpu_track, place, place));
 
 SCHEMA(device_track, RECORD(device_track, hardware, hardware),
        RECORDS(device_track, accelerators, accelerator_track), PID(device_track, lock_holder),
@@ -208,73 +202,6 @@ static void update_links(struct history *history, const struct hardware *hardwar
     devices->link_bytes = (int64_t)(bytes & INT64_MAX);
 }
 
-static bool frames_fit(const char *table, const frame_list *frames) {
-    FOR_EACH_ROW (row, table, 2)
-        FOR_EACH (frame, *frames)
-            if (text_glob(row->cells.at[1], frame->function) &&
-                text_glob(row->cells.at[0], frame->file))
-                return true;
-    return false;
-}
-
-/* NumPy and the tokenizers have pools of threads too. */
-static bool has_other_pool(const struct process *process) {
-    double balance = 0;
-    FOR_EACH (thread, process->threads)
-        if (!thread->python.len)
-            balance += lookup_fits("xla-thread", thread->name) ? -thread->cpu : thread->cpu;
-    return balance > 2;
-}
-
-static bool computes(const struct process *process, const struct process_track *owner,
-                     struct cpu_track *track) {
-    double python_busy = 0;
-    bool compiles = false;
-    FOR_EACH (thread, process->threads) {
-        const struct thread_track *known = track_thread(owner, thread->tid);
-        python_busy += known && thread->python.len ? known->busy : 0;
-        compiles |= (stack_read(thread).whole & DOING(ACT_COMPILE)) != 0;
-        track->trains |= frames_fit("model-code", &thread->python);
-    }
-    /* On a crowded host, or under a quota, it gets less of a processor than it asks for. */
-    bool asks = false;
-    FOR_EACH (thread, process->threads)
-        asks |= thread->state == 'R';
-    if (compiles || (owner->busy < BUSY_SHARE && !asks))
-        return false;
-    /* A compiled JAX step has no Python frame, and runs on XLA's own threads. */
-    if (track->backend.framework == FRAMEWORK_JAX && !track->trains)
-        return !track->other_pool && owner->busy - python_busy >= owner->busy / 4;
-    return track->trains;
-}
-
-static void update_on_cpu(struct arena *arena, struct history *history,
-                          const struct snapshot *snapshot, const struct process *process) {
-    struct device_track *devices = &history->devices;
-    const struct process_track *owner = history_process(history, process->pid);
-    struct cpu_track *track = NULL;
-    FOR_EACH (known, devices->on_cpu)
-        track = known->pid == process->pid ? known : track;
-    if (!track && owner && !owner->worker && text_equal(process->backend.platform, "cpu")) {
-        track = LIST_PUSH(arena, devices->on_cpu);
-        *track = (struct cpu_track){.pid = process->pid, .since = history->now};
-    }
-    if (!track || !owner)
-        return;
-    if (snapshot->depth > DEPTH_STEPS && process->backend.platform) {
-        track->backend = process->backend;
-        track->other_pool = has_other_pool(process);
-    }
-    /* Once it is established, a checkpoint or an evaluation changes nothing. */
-    if (computes(process, owner, track)) {
-        track->place = track->computed < FALLBACK_SECONDS ? owner->last_place : track->place;
-        track->computed += history->interval;
-        track->cores = track->cores ? 0.8 * track->cores + 0.2 * owner->busy : owner->busy;
-    } else if (track->computed < FALLBACK_SECONDS) {
-        track->computed = MAX(track->computed - history->interval / 2, 0);
-    }
-}
-
 void device_update(struct arena *arena, struct history *history, const struct snapshot *snapshot) {
     struct device_track *devices = &history->devices;
     if (snapshot->depth > DEPTH_STEPS) {
@@ -284,12 +211,7 @@ void device_update(struct arena *arena, struct history *history, const struct sn
         if (snapshot->hardware.tpu_lock.holder)
             devices->lock_holder = snapshot->hardware.tpu_lock.holder;
     }
-    if (devices->hardware.accelerators.len)
-        FOR_EACH (process, snapshot->processes)
-            update_on_cpu(arena, history, snapshot, process);
-    LIST_FILTER(track, devices->on_cpu,
-                snapshot_process(snapshot, track->pid) &&
-                    text_equal(track->backend.platform, "cpu"));
+    cpu_update(arena, history, snapshot);
 }
 
 const char *device_call(const struct process *process, const struct thread *thread) {
@@ -325,7 +247,7 @@ bool device_starting(const frame_list *python) {
     FOR_EACH (frame, *python)
         if (text_equal(frame->function, "make_cpu_client"))
             return false;
-    return frames_fit("device-start", python);
+    return lookup_frames("device-start", python);
 }
 
 static bool is_device_wait(const struct node *node) {
@@ -338,9 +260,7 @@ static bool is_device_wait(const struct node *node) {
            (device_caller(node) || device_starting(&node->thread->python));
 }
 
-void device_recognise(struct arena *arena, const struct history *history,
-                      const struct snapshot *snapshot, struct node *node) {
-    (void)arena, (void)snapshot;
+void device_recognise(const struct history *history, struct node *node) {
     if (is_device_wait(node))
         node->kind = WAIT_DEVICE;
     bool on_device = node->kind == WAIT_DEVICE ||

@@ -1,8 +1,7 @@
 /* What the history remembers about accelerators. */
 #pragma once
 
-#include "model/snapshot.h"
-#include "model/verdict.h"
+#include "analysis/cpu_track.h"
 
 struct history;
 struct node;
@@ -27,18 +26,6 @@ struct accelerator_track {
     double error_after, remap_after;
 };
 
-/* A process whose framework is on the CPU, on a host that has accelerators. */
-struct cpu_track {
-    int pid;
-    struct backend backend;
-    double since;
-    bool trains;     /* It has been seen in a backward pass or the like. */
-    bool other_pool; /* Its native threads' time is mostly not XLA's. */
-    double computed; /* Seconds of computing, less those without. */
-    double cores;
-    struct place place; /* Where it was when that was established. */
-};
-
 struct device_track {
     struct hardware hardware;                    /* As of the last thorough sample. */
     LIST(struct accelerator_track) accelerators; /* Parallel to those. */
@@ -49,16 +36,12 @@ struct device_track {
     LIST(struct cpu_track) on_cpu;
 };
 
-/* Computing on the CPU for this long is no longer a part of starting up. */
-#define FALLBACK_SECONDS 12.0
-
 extern const struct schema device_track_schema;
 
 /* Called for each snapshot, once the processes' tracks and ranks are up to date. */
 void device_update(struct arena *arena, struct history *history, const struct snapshot *snapshot);
 /* Corrects a thread's wait by what only this knows, before the graph is linked. */
-void device_recognise(struct arena *arena, const struct history *history,
-                      const struct snapshot *snapshot, struct node *node);
+void device_recognise(const struct history *history, struct node *node);
 
 /* Whether a process computes on that one of the hardware's accelerators, as nearly as is known. */
 bool device_serves(const struct hardware *hardware, const struct accelerator *device, int pid);

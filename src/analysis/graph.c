@@ -290,8 +290,8 @@ struct graph graph_build(struct arena *arena, const struct history *history,
             seen = site_snapshot(arena, site, snapshot);
         }
         startup_recognise(arena, known, seen, node);
-        device_recognise(arena, known, seen, node);
-        collective_recognise(arena, known, seen, node);
+        device_recognise(known, node);
+        collective_recognise(arena, known, node);
     }
     FOR_EACH (node, b.graph.nodes) {
         link_node(&b, node);

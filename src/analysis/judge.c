@@ -4,8 +4,8 @@
 #include "analysis/rules/counts.h"
 #include "analysis/rules/hosts.h"
 #include "analysis/rules/rule.h"
+#include "analysis/rules/versions.h"
 #include "analysis/summary.h"
-#include "analysis/versions.h"
 #include "analysis/waste.h"
 
 /* Rates, and so any claim that nothing moves, take this many thorough samples in a row. */
@@ -22,8 +22,7 @@ struct suspect {
 typedef LIST(struct suspect) suspect_list;
 
 static bool same_finding(const struct finding *a, const struct finding *b) {
-    return a->cause == b->cause && a->where.line == b->where.line &&
-           text_equal(a->where.file, b->where.file);
+    return a->cause == b->cause && place_equal(&a->where, &b->where);
 }
 
 static struct diagnosis diagnose(const struct scene *whole, const struct chain *chain) {

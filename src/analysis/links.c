@@ -36,9 +36,7 @@ void links_update(const struct history *history, const struct snapshot *snapshot
     struct links now = {0};
     bool mpi = may_use_mpi(history_process(history, process->pid));
     FOR_EACH (file, process->files) {
-        const struct socket *socket = file->kind == FILE_SOCKET && file->fd > STDERR_FILENO
-                                          ? snapshot_socket(snapshot, file->inode)
-                                          : NULL;
+        const struct socket *socket = file->fd > STDERR_FILENO ? file_socket(snapshot, file) : NULL;
         if (!socket || socket->state != SOCKET_CONNECTED ||
             (socket->tcp && (socket->local_port == process->coordinator_port ||
                              socket->remote_port == process->coordinator_port)) ||

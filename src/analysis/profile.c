@@ -131,7 +131,7 @@ static void add_spot(struct arena *arena, struct rank_profile *rank,
     FOR_EACH (spot, rank->spots) {
         if (spot->pastime != glimpse->pastime)
             continue;
-        if (spot->place.line == place.line && text_equal(spot->place.file, place.file)) {
+        if (place_equal(&spot->place, &place)) {
             spot->pending++;
             return;
         }

@@ -94,8 +94,7 @@ static bool others_work(const struct scene *scene) {
 
 static bool talks_to_outsiders(const struct scene *scene, const struct process *process) {
     FOR_EACH (file, process->files) {
-        const struct socket *socket =
-            file->kind == FILE_SOCKET ? snapshot_socket(scene->snapshot, file->inode) : NULL;
+        const struct socket *socket = file_socket(scene->snapshot, file);
         if (socket && socket->tcp && socket->state == SOCKET_CONNECTED &&
             !snapshot_socket(scene->snapshot, socket->peer) &&
             !seat_is_seen(seat_at(scene->history, socket->remote)))

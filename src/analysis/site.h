@@ -20,6 +20,10 @@ static inline int pid_slot(int pid) {
     return pid > 0 ? pid >> PID_BITS : 0;
 }
 
+static inline int pid_tagged(int slot, int pid) {
+    return pid_local(pid) | slot << PID_BITS;
+}
+
 /* An agent that has given detail. */
 struct site {
     const struct seat *seat;
@@ -37,7 +41,6 @@ struct gathering {
     const struct round *round;
     LIST(struct site) sites;              /* In order of slot. */
     LIST(struct address_entry) addresses; /* In order of address. */
-    bool folded;                          /* Some site has twins. */
     bool blind; /* Some agent is lost, or has neither given detail nor a twin that has... */
     bool busy;  /* ...and by its brief, one of the latter is at work. */
 };

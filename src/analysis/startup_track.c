@@ -12,7 +12,7 @@ static const double LONG_SLEEP = 5;
 /* gRPC's is the longest: two minutes, and a fifth more by chance. */
 static const double LONGEST_BACKOFF = 150;
 
-enum { KEPT_LISTENERS = 8 };
+enum { KEPT_LISTENERS = 8, LEAST_REFUSALS = 2 };
 
 static SCHEMA(joiner, PID(joiner, pid), RECORD(joiner, beliefs, beliefs), MOMENT(joiner, since),
               MOMENT(joiner, seen), SCALAR(joiner, was_member), SCALAR(joiner, was_connected),
@@ -37,8 +37,7 @@ const struct joiner *startup_joiner(const struct history *history, int pid) {
 const struct socket *startup_socket(const struct snapshot *snapshot, const struct process *process,
                                     enum socket_state state, int port) {
     FOR_EACH (file, process->files) {
-        const struct socket *socket =
-            file->kind == FILE_SOCKET ? snapshot_socket(snapshot, file->inode) : NULL;
+        const struct socket *socket = file_socket(snapshot, file);
         if (socket && socket->tcp && socket->state == state && !socket->accepted &&
             (!port || socket->remote_port == port))
             return socket;
@@ -50,12 +49,16 @@ int64_t startup_refusals(const struct snapshot *snapshot, const struct joiner *j
     return (int64_t)((uint64_t)snapshot->failed_connects - (uint64_t)joiner->failed_connects);
 }
 
+bool startup_is_refused(const struct snapshot *snapshot, const struct joiner *joiner) {
+    return startup_refusals(snapshot, joiner) >= LEAST_REFUSALS;
+}
+
 bool startup_backs_off(const struct history *history, const struct snapshot *snapshot,
                        const struct joiner *joiner) {
     const struct process *process = snapshot_process(snapshot, joiner->pid);
     return process && joiner->cut && joiner->early && !joiner->beliefs.proxy.name &&
            history->now < history->startup.opened + LONGEST_BACKOFF &&
-           startup_refusals(snapshot, joiner) < 2 &&
+           !startup_is_refused(snapshot, joiner) &&
            !startup_socket(snapshot, process, SOCKET_CONNECTING, joiner->beliefs.port);
 }
 
@@ -123,7 +126,7 @@ static void update_connection(const struct history *history, const struct snapsh
     }
     if (history->startup.opened == history->now)
         joiner->early =
-            joiner->cut && joiner->cut < history->now && startup_refusals(snapshot, joiner) >= 2;
+            joiner->cut && joiner->cut < history->now && startup_is_refused(snapshot, joiner);
     if (joiner->cut == history->now || history->startup.opened == history->now)
         joiner->failed_connects = snapshot->failed_connects;
 }

@@ -59,3 +59,5 @@ bool startup_backs_off(const struct history *history, const struct snapshot *sna
 bool startup_meet_alike(const struct beliefs *a, const struct beliefs *b);
 /* The attempts to connect that have failed since the joiner was cut off. */
 int64_t startup_refusals(const struct snapshot *snapshot, const struct joiner *joiner);
+/* Whether those are enough to show that it keeps trying. */
+bool startup_is_refused(const struct snapshot *snapshot, const struct joiner *joiner);

@@ -17,8 +17,8 @@ static struct rank_row *add_row(const struct scene *scene, struct verdict *verdi
                                 const char *doing) {
     struct rank_row *row = NULL;
     FOR_EACH (known, verdict->rows)
-        if (process->ranked && known->pid && known->place.line == place.line &&
-            text_equal(known->place.file, place.file) && text_equal(known->doing, doing))
+        if (process->ranked && known->pid && place_equal(&known->place, &place) &&
+            text_equal(known->doing, doing))
             row = known;
     if (!row) {
         row = LIST_PUSH(scene->arena, verdict->rows);
@@ -160,7 +160,7 @@ static void add_notes(const struct scene *scene, struct verdict *verdict) {
         add_host_notes(scene, verdict);
     else
         FOR_EACH (site, gathering->sites)
-            add_host_notes(scene_at(scene, site->slot << PID_BITS), verdict);
+            add_host_notes(scene_at(scene, pid_tagged(site->slot, 0)), verdict);
     const char *edited = NULL;
     FOR_EACH (process, scene->snapshot->processes)
         edited = edited ? edited : process->edited;

@@ -69,8 +69,7 @@ static double peer_traffic(const struct history *history, const struct snapshot 
                            const struct process *process) {
     double bytes = 0;
     FOR_EACH (file, process->files) {
-        const struct socket *socket =
-            file->kind == FILE_SOCKET ? snapshot_socket(snapshot, file->inode) : NULL;
+        const struct socket *socket = file_socket(snapshot, file);
         if (!socket || socket->local_port == process->coordinator_port ||
             socket->remote_port == process->coordinator_port)
             continue;

@@ -55,8 +55,7 @@ bool transport_leads_to_peer(const struct scene *scene, const struct process *pr
                              const struct socket *socket) {
     const char *host = endpoint_parse(scene->arena, socket->remote).host;
     FOR_EACH (file, process->files) {
-        const struct socket *other =
-            file->kind == FILE_SOCKET ? snapshot_socket(scene->snapshot, file->inode) : NULL;
+        const struct socket *other = file_socket(scene->snapshot, file);
         if (other && other->tcp && other->state == SOCKET_CONNECTED &&
             text_equal(endpoint_parse(scene->arena, other->remote).host, host) &&
             (has_transports_port(scene, process, other) ||

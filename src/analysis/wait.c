@@ -92,9 +92,7 @@ static bool is_named_background(const struct node *node) {
                      !node->reading.looping;
     if (node_is_main(node) || node->reading.whole & DOING(ACT_WORKER) || watches_files || runs_once)
         return false;
-    const struct frame *outermost = NULL;
-    FOR_EACH (frame, *thread_frames(node->thread))
-        outermost = frame->user ? frame : outermost;
+    const struct frame *outermost = frames_outermost_user(thread_frames(node->thread));
     return outermost && catalog_mentions(WORDS_BACKGROUND, outermost->function);
 }
 
@@ -160,8 +158,7 @@ static bool choose_descriptor(const struct snapshot *snapshot, struct node *node
     for (int writing = 0; writing < 2; writing++) {
         FOR_EACH (fd, *(writing ? &call->writing : &call->reading)) {
             const struct descriptor *file = process_file(node->process, *fd);
-            const struct socket *socket =
-                file && file->kind == FILE_SOCKET ? snapshot_socket(snapshot, file->inode) : NULL;
+            const struct socket *socket = file_socket(snapshot, file);
             int weight = file ? significance(node, file, socket, writing) : 0;
             if (weight > best) {
                 best = weight;

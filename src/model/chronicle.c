@@ -47,7 +47,7 @@ static const struct place *keep_place(struct chronicle *chronicle, const struct 
     if (!place->file)
         return NULL;
     FOR_EACH (kept, chronicle->places)
-        if ((*kept)->line == place->line && text_equal((*kept)->file, place->file))
+        if (place_equal(*kept, place))
             return *kept;
     if (chronicle->places.len == MOST_PLACES)
         return NULL;

@@ -5,6 +5,7 @@
 #include "model/lookup.h"
 
 const char *const accelerator_names[] = {"nvidia", "amd", "tpu", NULL};
+const char *const platform_names[] = {"cuda", "rocm", "tpu", NULL};
 static const char *const access_names[] = {"open", "denied", "withheld", "no-driver", NULL};
 static const char *const framework_names[] = {"none", "jax", "torch", "xla", "tensorflow", NULL};
 

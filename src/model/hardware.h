@@ -107,6 +107,9 @@ struct backend {
 extern const struct schema hardware_schema, backend_schema;
 extern const char *const accelerator_names[];
 
+/* What frameworks call a kind: "cuda", "rocm", "tpu". */
+extern const char *const platform_names[];
+
 /* Whether a path, which may be NULL, names a node of an accelerator's driver. */
 bool path_is_accelerator(const char *path);
 /* The same, or it is the libtpu lock. */

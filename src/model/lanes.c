@@ -36,10 +36,6 @@ static void append(struct lanes *lanes, const struct lane *lane) {
         lanes->at[lanes->len++] = *lane;
 }
 
-static int by_rank(const void *a, const void *b) {
-    return ORDER(((const struct rank_view *)a)->rank, ((const struct rank_view *)b)->rank);
-}
-
 struct lanes lanes_of_overview(const struct overview *overview, double seconds) {
     size_t count = 0;
     bool ordered = true;
@@ -53,7 +49,7 @@ struct lanes lanes_of_overview(const struct overview *overview, double seconds) 
         }
     }
     if (!ordered)
-        qsort(ranks, count, sizeof *ranks, by_rank);
+        qsort(ranks, count, sizeof *ranks, rank_view_order);
     const struct verdict *verdict = &overview->verdict;
     const int_list *blamed =
         verdict->settled && verdict->findings.len ? &verdict->findings.at[0].ranks : NULL;

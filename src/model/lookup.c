@@ -22,6 +22,17 @@ const char *lookup_label(const char *table, const char *text) {
     return row ? row->cells.at[0] : NULL;
 }
 
+/* This runs in every sample, so the function comes first: few get past their first letter. */
+bool lookup_frames(const char *table, const frame_list *frames) {
+    FOR_EACH_ROW (row, table, 2)
+        for (size_t i = 1; i < row->cells.len; i++)
+            FOR_EACH (frame, *frames)
+                if (text_glob(row->cells.at[i], frame->function) &&
+                    text_glob(row->cells.at[0], frame->file))
+                    return true;
+    return false;
+}
+
 const char *command_program(struct arena *arena, const char *command) {
     char *rest = arena_strdup(arena, command);
     const char *program = text_basename(rest ? strsep(&rest, " ") : "");

@@ -35,3 +35,7 @@ size_t overview_ranks(const struct overview *overview) {
         count += host->ranks.len;
     return count;
 }
+
+int rank_view_order(const void *a, const void *b) {
+    return ORDER(((const struct rank_view *)a)->rank, ((const struct rank_view *)b)->rank);
+}

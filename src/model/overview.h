@@ -105,3 +105,5 @@ extern const struct schema overview_schema, expense_schema, device_view_schema, 
     closeup_schema;
 
 size_t overview_ranks(const struct overview *overview);
+/* By rank, for qsort. */
+int rank_view_order(const void *a, const void *b);

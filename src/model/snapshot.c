@@ -116,6 +116,10 @@ const struct socket *snapshot_socket(const struct snapshot *snapshot, uint64_t i
     return LIST_SEARCH(snapshot->sockets, &(struct socket){.inode = inode}, by_inode);
 }
 
+const struct socket *file_socket(const struct snapshot *snapshot, const struct descriptor *file) {
+    return file && file->kind == FILE_SOCKET ? snapshot_socket(snapshot, file->inode) : NULL;
+}
+
 const struct outsider *snapshot_outsider(const struct snapshot *snapshot, uint64_t inode) {
     FOR_EACH (outsider, snapshot->outsiders)
         if (outsider->inode == inode)
@@ -134,6 +138,13 @@ const struct frame *frames_innermost_user(const frame_list *frames) {
     FOR_EACH (frame, *frames)
         if (frame->user)
             return frame;
+    return NULL;
+}
+
+const struct frame *frames_outermost_user(const frame_list *frames) {
+    for (size_t i = frames->len; i-- > 0;)
+        if (frames->at[i].user)
+            return &frames->at[i];
     return NULL;
 }
 

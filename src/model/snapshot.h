@@ -351,6 +351,9 @@ const struct socket *snapshot_socket(const struct snapshot *snapshot, uint64_t i
 const struct outsider *snapshot_outsider(const struct snapshot *snapshot, uint64_t inode);
 const struct descriptor *process_file(const struct process *process, int fd);
 const struct frame *frames_innermost_user(const frame_list *frames);
+const struct frame *frames_outermost_user(const frame_list *frames);
+/* The socket behind a descriptor, which may be NULL or of another kind. */
+const struct socket *file_socket(const struct snapshot *snapshot, const struct descriptor *file);
 /* The innermost frame of the user's own code, in Python if there is one. */
 const struct frame *thread_user_frame(const struct thread *thread);
 /* The stack that says most: the Python one if there is one. */

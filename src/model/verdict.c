@@ -100,6 +100,10 @@ const char *hosts_text(struct arena *arena, const string_list *hosts) {
     return arena_strdup(arena, buf_text(&out));
 }
 
+bool place_equal(const struct place *a, const struct place *b) {
+    return a->line == b->line && text_equal(a->file, b->file);
+}
+
 const char *place_text(struct arena *arena, const struct place *place) {
     if (place->line)
         return arena_printf(arena, "%s:%d", text_basename(place->file), place->line);

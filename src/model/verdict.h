@@ -80,5 +80,7 @@ uint64_t verdict_revision(const struct verdict *verdict);
 const char *ranks_text(struct arena *arena, const int_list *ranks);
 /* "host1", "host0, host2", "node[01-16]"; a long list is cut short and counted. */
 const char *hosts_text(struct arena *arena, const string_list *hosts);
+/* Whether they are one line of one file. */
+bool place_equal(const struct place *a, const struct place *b);
 /* "train.py:9", or the function and program where there is no line. */
 const char *place_text(struct arena *arena, const struct place *place);

@@ -1,6 +1,6 @@
 /* From folders of metadata to conflicts, and to the reason for a fall-back. */
 #include "analysis/releases.h"
-#include "analysis/versions.h"
+#include "analysis/rules/versions.h"
 #include "base/file.h"
 #include "probe/imports.h"
 

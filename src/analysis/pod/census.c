@@ -30,8 +30,6 @@ struct census census_take(const struct history *history, const struct round *rou
             census.status = census.status > 0 || !brief->status ? census.status : brief->status;
         } else if (seat->contact == CONTACT_HEARD) {
             count_heard(&census, brief);
-        } else {
-            ++*(seat_is_lost(seat) ? &census.lost : &census.absent);
         }
         /* One that has gone still shows that the start is over. */
         if (ended || seat->contact != CONTACT_HEARD)

@@ -4,7 +4,7 @@
 #include "analysis/pod/round.h"
 
 struct census {
-    size_t heard, ended, lost, absent;
+    size_t heard, ended;
     size_t paces[PACE_ENDED + 1]; /* Of those that are heard. */
     size_t failed;                /* Ended badly, and not outlived. */
     bool settled;                 /* Each that is heard has seen enough to know how it is. */

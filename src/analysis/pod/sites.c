@@ -70,7 +70,7 @@ static void convert(void *context, enum field_unit unit, void *number) {
     const struct conversion *c = context;
     if (unit == UNIT_PID) {
         int *pid = number;
-        *pid = *pid > 0 ? pid_local(*pid) | slot_for(c, *pid) << PID_BITS : *pid;
+        *pid = *pid > 0 ? pid_tagged(slot_for(c, *pid), *pid) : *pid;
     } else if (unit == UNIT_INODE) {
         uint64_t *inode = number;
         *inode ^= *inode ? c->inode_tag : 0;
@@ -198,7 +198,6 @@ static void find_twins(struct arena *arena, const struct history *history,
         struct site *like = find_like(gathering, seat);
         if (like && like->seat != seat) {
             *LIST_PUSH(arena, like->twins) = seat;
-            gathering->folded = true;
         } else if (!like) {
             gathering->blind = true;
             gathering->busy |= seat->contact == CONTACT_HEARD && !seat->brief.quiet;

@@ -96,7 +96,7 @@ static void correct_joiner(const struct history *history, const struct snapshot 
     if (!joiner->beliefs.joining || !joiner->cut)
         return;
     /* Only a name that has led to attempts is known to have an address. */
-    if (startup_refusals(snapshot, joiner) >= 2)
+    if (startup_is_refused(snapshot, joiner))
         resolve(history->pod.gathering->round, &joiner->beliefs);
     /* Its own agent does not know when the coordinator came up, so it has counted on. */
     double opened = history->startup.opened;

@@ -258,6 +258,12 @@ const char *say_party(const struct assembly *assembly, const struct party *party
                party->rank);
 }
 
+const char *say_numbers(const struct assembly *assembly, const int_list *numbers) {
+    const char *text = ranks_text(assembly->scene->arena, numbers);
+    return assembly->part == PART_AGENT ? say(assembly->scene, "node%s", text + strlen("rank"))
+                                        : text;
+}
+
 const char *say_parties(const struct assembly *assembly, const party_list *parties) {
     const struct scene *scene = assembly->scene;
     int_list numbers = {0};
@@ -267,8 +273,7 @@ const char *say_parties(const struct assembly *assembly, const party_list *parti
         return say_party(assembly, parties->at[0]);
     if (int_list_has(&numbers, -1))
         return say(scene, "%zu processes", parties_count(parties));
-    const char *text = ranks_text(scene->arena, &numbers);
-    return assembly->part == PART_AGENT ? say(scene, "node%s", text + strlen("rank")) : text;
+    return say_numbers(assembly, &numbers);
 }
 
 const char *say_meeting(const struct scene *scene, const struct beliefs *beliefs) {

@@ -53,6 +53,8 @@ int assembly_callers(const struct assembly *assembly, bool all);
 const char *say_party(const struct assembly *assembly, const struct party *party);
 /* The same for several: "ranks 0-1". */
 const char *say_parties(const struct assembly *assembly, const party_list *parties);
+/* The same by their numbers alone: "nodes 2-3". */
+const char *say_numbers(const struct assembly *assembly, const int_list *numbers);
 /* "host0:29500", or the file. */
 const char *say_meeting(const struct scene *scene, const struct beliefs *beliefs);
 /* "process 77 (python train.py), which has run for 2 h" */

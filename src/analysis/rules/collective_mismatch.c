@@ -227,8 +227,7 @@ static const struct waiter *blame_odd_ones(const struct scene *scene, waiter_lis
 /* Bytes that are sent and not acknowledged point at the network instead. */
 static bool transport_silent(const struct scene *scene, const struct process *process) {
     FOR_EACH (file, process->files) {
-        const struct socket *socket =
-            file->kind == FILE_SOCKET ? snapshot_socket(scene->snapshot, file->inode) : NULL;
+        const struct socket *socket = file_socket(scene->snapshot, file);
         if (socket && socket->unacknowledged &&
             (socket->off_host || socket->silent < PROOF_SECONDS) &&
             socket->remote_port != process->coordinator_port &&

@@ -2,8 +2,6 @@
 #include "analysis/rules/assembly.h"
 #include "analysis/transport.h"
 
-enum { LEAST_REFUSALS = 2 };
-
 /* If the coordinator was one of the job's ranks, what became of that rank is the cause. */
 static bool served_from_outside(const struct scene *scene, const struct joiner *joiner) {
     return joiner->beliefs.part == PART_CLIENT || joiner->outside ||
@@ -14,7 +12,7 @@ static bool keeps_dialling(const struct scene *scene, const struct chain *chain,
                            const struct joiner *joiner) {
     const struct beliefs *beliefs = &joiner->beliefs;
     bool dials =
-        startup_refusals(scene->snapshot, joiner) >= LEAST_REFUSALS ||
+        startup_is_refused(scene->snapshot, joiner) ||
         startup_socket(scene->snapshot, chain->start->process, SOCKET_CONNECTING, beliefs->port);
     if (beliefs->part != PART_CLIENT)
         return chain_waits_for_peers(chain) && !chain->start->leaving;

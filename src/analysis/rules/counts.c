@@ -68,9 +68,9 @@ const struct communicator_rank *counts_trouble(const struct scene *scene) {
 
 static void add_trouble(const struct scene *scene, struct diagnosis *diagnosis) {
     const struct communicator_rank *rank = counts_trouble(scene);
-    const char *who = rank ? stand_name_rank(scene->arena, scene->history, rank) : NULL;
     if (!rank)
         return;
+    const char *who = stand_name_rank(scene->arena, scene->history, rank);
     if (rank->presence == PRESENCE_DEAD)
         add_evidence(scene, diagnosis,
                      "NCCL has given up %s as dead, after a minute without contact.", who);

@@ -1,6 +1,6 @@
 /* A job that computes on the CPU beside accelerators that it was meant to use. */
 #include "analysis/rules/device.h"
-#include "analysis/versions.h"
+#include "analysis/rules/versions.h"
 
 /* For this long a program on the CPU is watched for signs of training, before it is let go. */
 static const double DOUBT_SECONDS = 8;
@@ -47,11 +47,9 @@ static const char *install_fix(enum framework framework, enum accelerator_kind k
 
 static const char *inquiry_fix(const struct scene *scene, enum framework framework,
                                enum accelerator_kind kind) {
-    static const char *const platforms[] = {
-        [ACCELERATOR_NVIDIA] = "cuda", [ACCELERATOR_AMD] = "rocm", [ACCELERATOR_TPU] = "tpu"};
     if (framework == FRAMEWORK_JAX)
         return say(scene, "run with JAX_PLATFORMS=%s, and JAX stops with the whole error.",
-                   platforms[kind]);
+                   platform_names[kind]);
     return "read the framework's first warnings, and check that the driver is new enough for it.";
 }
 

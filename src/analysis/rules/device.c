@@ -8,6 +8,8 @@
 static const double LINK_RATE = 1 << 20;
 /* For two questions, and their answers. */
 static const double ANSWERS_SECONDS = 9;
+/* A rank launches a few steps more after a fault, and may be seen to wait only some time later. */
+static const double RUN_ON_SECONDS = 2, UNSEEN_SECONDS = 30;
 
 const char *say_device(const struct scene *scene, const struct accelerator *device) {
     if (device->kind == ACCELERATOR_TPU)
@@ -127,4 +129,26 @@ void add_device_evidence(const struct scene *scene, int pid, struct diagnosis *d
                      "The host's fabrics and NVLinks carry %s a second, which need not be this "
                      "job's.",
                      text_size(scene->arena, devices->link_rate));
+}
+
+bool has_device_collectives(const struct process *process) {
+    FOR_EACH (thread, process->threads)
+        FOR_EACH (frame, thread->native)
+            if (lookup_fits("device-collectives", frame->function) ||
+                lookup_fits("device-collectives", text_basename(frame->module)))
+                return true;
+    return false;
+}
+
+enum device_activity node_activity(const struct scene *scene, const struct node *node) {
+    return device_activity_of(scene->history, node->process->pid, NULL);
+}
+
+bool led_to_wait(const struct node *node, double time) {
+    return time &&
+           time >= MAX(node->owner->last_step - RUN_ON_SECONDS, wait_since(node) - UNSEEN_SECONDS);
+}
+
+double xid_time(const struct scene *scene, const struct device_health *health) {
+    return health->xid ? scene->history->now - (scene->snapshot->steady - health->xid_time) : 0;
 }

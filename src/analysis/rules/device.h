@@ -16,3 +16,11 @@ int tpu_rival(const struct scene *scene, int pid);
 void await_counts(const struct scene *scene, struct diagnosis *diagnosis);
 /* Adds what the counters of a process's device show, and whatever else is known against it. */
 void add_device_evidence(const struct scene *scene, int pid, struct diagnosis *diagnosis);
+/* With NCCL or RCCL a rank that waits for its device may be in a collective of its own. */
+bool has_device_collectives(const struct process *process);
+/* device_activity_of, for a thread's process. */
+enum device_activity node_activity(const struct scene *scene, const struct node *node);
+/* Whether a fault of that time or later can be why a thread waits: it has not got on since. */
+bool led_to_wait(const struct node *node, double time);
+/* On the history's clock; 0 if there is none. */
+double xid_time(const struct scene *scene, const struct device_health *health);

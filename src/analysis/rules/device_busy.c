@@ -1,5 +1,4 @@
-/* A start-up that waits for, or fails on, a device that another process has; and the crashes that a
- * device's own errors explain. */
+/* A start-up that waits for, or fails on, a device that another process has. */
 #include "analysis/rules/device.h"
 
 #include <string.h>
@@ -187,7 +186,7 @@ static struct contest lost_contest(const struct scene *scene, const struct failu
             return contest_for(scene, device->node, pid);
     struct contest contest = tpu_contest(scene, pid);
     if (named_holder(message))
-        contest.holder = pid_local(named_holder(message)) | pid_slot(pid) << PID_BITS;
+        contest.holder = pid_tagged(pid_slot(pid), named_holder(message));
     if (!contest.holder && devices->lock_holder != pid)
         contest.holder = devices->lock_holder;
     FOR_EACH (device, devices->hardware.accelerators)
@@ -211,8 +210,9 @@ static struct contest memory_contest(const struct scene *scene, int pid) {
     return (struct contest){0};
 }
 
-static bool crash_of_busy(const struct scene *scene, const struct failure *failure,
-                          struct diagnosis *diagnosis) {
+RULE(crash, 130, crash_of_busy);
+bool crash_of_busy(const struct scene *scene, const struct failure *failure,
+                   struct diagnosis *diagnosis) {
     const struct incident *incident = failure->incident;
     const struct process_track *process = failure->process;
     if (!incident)
@@ -235,20 +235,5 @@ static bool crash_of_busy(const struct scene *scene, const struct failure *failu
                  contest, diagnosis);
     if (incident->kind != INCIDENT_DEVICE_BUSY)
         diagnosis->finding.confidence = CONFIDENCE_MEDIUM;
-    return true;
-}
-
-RULE(crash, 120, crash_of_device);
-bool crash_of_device(const struct scene *scene, const struct failure *failure,
-                     struct diagnosis *diagnosis) {
-    if (!failure->incident || failure->incident->kind != INCIDENT_DEVICE)
-        return crash_of_busy(scene, failure, diagnosis);
-    name_cause(
-        diagnosis, CAUSE_DEVICE_HANG,
-        say(scene, "the accelerator of %s has failed", say_process(scene, failure->process)));
-    diagnosis->finding.hardware = true;
-    add_device_evidence(scene, failure->process->pid, diagnosis);
-    diagnosis->finding.fix = "the error comes from the device or its driver: read `dmesg` on this "
-                             "host, reset the device or leave the host out, and start again.";
     return true;
 }

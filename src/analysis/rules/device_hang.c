@@ -1,12 +1,10 @@
-/* A call to a local device that shows no work, and a device that reports its own fault. */
+/* A call to a local device that shows no work. */
 #include "analysis/rules/counts.h"
 #include "analysis/rules/device.h"
 #include "model/lookup.h"
 
 /* A kernel that lasts for this many of the job's steps is no longer just a long one. */
 static const double OVERDUE_STEPS = 10;
-/* A rank launches a few steps more after a fault, and may be seen to wait only some time later. */
-static const double RUN_ON_SECONDS = 2, UNSEEN_SECONDS = 30;
 
 static bool in_device_runtime(const struct node *node) {
     FOR_EACH (frame, node->thread->native)
@@ -22,31 +20,6 @@ static bool waits_on_accelerator(const struct scene *scene, const struct node *n
             device_starting(&node->thread->python) ||
             (device_held_by(&scene->snapshot->hardware, node->process->pid) &&
              !text_equal(node->process->backend.platform, "cpu")));
-}
-
-/* With NCCL or RCCL a rank that waits for its device may be in a collective of its own. */
-static bool has_device_collectives(const struct process *process) {
-    FOR_EACH (thread, process->threads)
-        FOR_EACH (frame, thread->native)
-            if (lookup_fits("device-collectives", frame->function) ||
-                lookup_fits("device-collectives", text_basename(frame->module)))
-                return true;
-    return false;
-}
-
-static enum device_activity activity_of(const struct scene *scene, const struct node *node) {
-    return device_activity_of(scene->history, node->process->pid, NULL);
-}
-
-/* Whether a fault of that time or later can be why a thread waits: it has not got on since. */
-static bool led_to_wait(const struct node *node, double time) {
-    return time &&
-           time >= MAX(node->owner->last_step - RUN_ON_SECONDS, wait_since(node) - UNSEEN_SECONDS);
-}
-
-/* On the history's clock; 0 if there is none. */
-static double xid_time(const struct scene *scene, const struct device_health *health) {
-    return health->xid ? scene->history->now - (scene->snapshot->steady - health->xid_time) : 0;
 }
 
 static bool outlasts_steps(const struct scene *scene, const struct chain *chain) {
@@ -70,7 +43,7 @@ static bool shows_no_work(const struct scene *scene, const struct chain *chain, 
 
 /* Otherwise the device may only be waiting for a rank on another host. */
 static bool is_local(const struct scene *scene, const struct node *end) {
-    bool idle = activity_of(scene, end) == DEVICE_IDLE, in_driver = device_caller(end);
+    bool idle = node_activity(scene, end) == DEVICE_IDLE, in_driver = device_caller(end);
     bool alone = scene->history->world <= 1;
     return !scene->peers_unseen || scene->snapshot->hardware.driver_hangs ||
            (idle && (in_driver || alone)) || (in_driver && alone && !scene->ranked);
@@ -96,7 +69,7 @@ static void explain_hang(const struct scene *scene, const struct chain *chain,
     const struct thread *caller = device_caller(end);
     const char *node = caller ? device_call(end->process, caller) : NULL,
                *who = say_node(scene, end), *time = say_time(scene, scene_still(scene, chain));
-    enum device_activity activity = activity_of(scene, end);
+    enum device_activity activity = node_activity(scene, end);
     bool starting = device_starting(&end->thread->python);
     name_cause(diagnosis, CAUSE_DEVICE_HANG,
                starting ? say(scene, "%s cannot start its accelerator, which does not answer", who)
@@ -133,7 +106,7 @@ RULE(chain, 220, rule_device_hang);
 bool rule_device_hang(const struct scene *scene, const struct chain *chain,
                       struct diagnosis *diagnosis) {
     const struct node *end = chain->end;
-    enum device_activity activity = activity_of(scene, end);
+    enum device_activity activity = node_activity(scene, end);
     struct stand stand = stand_of(scene->arena, scene->history, end);
     bool all_launched = stand.kind == STAND_LEVEL && stand.recorded && activity != DEVICE_UNSEEN &&
                         chain_waits_for_peers(chain) &&
@@ -177,11 +150,12 @@ static bool is_in_collective(const struct scene *scene, const struct chain *chai
 }
 
 static bool device_idles(const struct scene *scene, const struct chain *chain) {
-    return waits_on_accelerator(scene, chain->end) && activity_of(scene, chain->end) == DEVICE_IDLE;
+    return waits_on_accelerator(scene, chain->end) &&
+           node_activity(scene, chain->end) == DEVICE_IDLE;
 }
 
 static bool device_spins(const struct scene *scene, const struct chain *chain) {
-    return activity_of(scene, chain->end) == DEVICE_SPINS;
+    return node_activity(scene, chain->end) == DEVICE_SPINS;
 }
 
 static bool is_in_driver(const struct scene *scene, const struct chain *chain) {
@@ -225,7 +199,8 @@ static const struct chain *find_odd(const struct scene *scene, struct contrast c
     return followed ? first : NULL;
 }
 
-static bool one_holds_up_the_rest(const struct scene *scene, struct diagnosis *ret) {
+RULE(job, 190, rule_one_device_hangs);
+bool rule_one_device_hangs(const struct scene *scene, struct diagnosis *ret) {
     static const struct contrast contrasts[] = {{is_behind, is_in_collective},
                                                 {device_idles, device_spins},
                                                 {is_in_driver, is_outside_driver},
@@ -246,83 +221,4 @@ static bool one_holds_up_the_rest(const struct scene *scene, struct diagnosis *r
         return true;
     }
     return false;
-}
-
-/* What follows the device's name, or NULL if it reports nothing that explains the thread's wait. */
-static const char *reported_fault(const struct scene *scene, const struct accelerator *device,
-                                  const struct node *node) {
-    const struct device_track *devices = &scene->history->devices;
-    const struct device_health *health = &device->health;
-    size_t index = (size_t)(device - scene->snapshot->hardware.accelerators.at);
-    const struct accelerator_track *track = &devices->accelerators.at[index];
-    if (health->lost)
-        return "has fallen off the bus";
-    if (xid_is_fatal(health->xid) && led_to_wait(node, xid_time(scene, health)))
-        return say(scene, "has failed with Xid %d", health->xid);
-    if (health->needs_reset)
-        return "says that it must be reset";
-    if (led_to_wait(node, track->error_after))
-        return "has had an uncorrectable memory error";
-    return health->remap_failed && led_to_wait(node, track->remap_after) &&
-                   track->activity <= DEVICE_IDLE
-               ? "has bad memory that it cannot replace"
-               : NULL;
-}
-
-static bool depends_on(const struct scene *scene, const struct accelerator *device,
-                       const struct chain *chain) {
-    return chain_waits_for_peers(chain) &&
-           scene->site == site_of(scene->history, chain->end->process->pid) &&
-           device_serves(&scene->snapshot->hardware, device, chain->end->process->pid) &&
-           (chain->end->kind == WAIT_DEVICE || chain->end->reading.native & DOING(ACT_DEVICE) ||
-            has_device_collectives(chain->end->process)) &&
-           activity_of(scene, chain->end) != DEVICE_COMPUTES;
-}
-
-static bool explain_fault(const struct scene *scene, const struct accelerator *device,
-                          struct diagnosis *ret) {
-    const struct chain *first = NULL;
-    *ret = (struct diagnosis){0};
-    FOR_EACH (chain, scene->chains) {
-        if (depends_on(scene, device, chain) && reported_fault(scene, device, chain->end)) {
-            first = first ? first : chain;
-            blame(scene, chain->culprit, ret);
-        }
-    }
-    if (!first)
-        return false;
-    if (ret->finding.ranks.len > 1 && !device->users.len)
-        ret->finding.ranks.len = 0;
-    ret->state = STATE_STUCK;
-    ret->finding.where = place_of(chain_user_frame(first));
-    mark_proven(scene, first, ret);
-    name_cause(
-        ret, CAUSE_DEVICE_HANG,
-        say(scene, "%s %s", say_device(scene, device), reported_fault(scene, device, first->end)));
-    add_evidence(scene, ret, "The driver itself reports that, and %s has waited for %s.",
-                 say_node(scene, first->end), say_time(scene, ret->age));
-    ret->finding.hardware = device_is_certain(scene->history, first->end->process->pid);
-    if (!ret->finding.hardware) {
-        ret->finding.confidence = CONFIDENCE_MEDIUM;
-        ret->proof = false;
-        ret->due = scene->patience;
-        add_evidence(scene, ret, "It has several GPUs open, and may not compute on that one.");
-    }
-    add_device_evidence(scene, first->end->process->pid, ret);
-    ret->finding.fix = say(
-        scene, "end the job and %s, or go on without this host; `dmesg` has the driver's account.",
-        device->health.lost ? "reboot" : say(scene, "reset %s", say_device(scene, device)));
-    return true;
-}
-
-static bool find_fault(const struct scene *scene, struct diagnosis *ret) {
-    FOR_EACH (device, scene->snapshot->hardware.accelerators)
-        if (scene->chains.len && explain_fault(scene, device, ret))
-            return true;
-    return false;
-}
-
-RULE(job, 180, rule_device_fault);
-bool rule_device_fault(const struct scene *scene, struct diagnosis *ret) {
-    return on_some_host(find_fault, scene, ret) || one_holds_up_the_rest(scene, ret);
 }

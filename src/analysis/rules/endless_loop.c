@@ -1,3 +1,4 @@
+/* A loop that spins with no variable changing, or that polls while other ranks wait. */
 #include "analysis/rules/rule.h"
 
 static void explain_poll(const struct scene *scene, const struct node *end, const char *line,

@@ -1,3 +1,4 @@
+/* Waits that nobody needs to end: `idle`, and no finding. */
 #include "analysis/notebook.h"
 #include "analysis/rules/rule.h"
 #include "analysis/transport.h"

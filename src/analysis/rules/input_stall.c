@@ -1,3 +1,4 @@
+/* A next batch or item that nothing is bringing. */
 #include "analysis/rules/rule.h"
 
 #include "analysis/feed.h"

@@ -1,3 +1,4 @@
+/* A lock, a lock file or an event that nobody is going to release. */
 #include "analysis/rules/rule.h"
 
 static bool polls_for_lock(const struct node *node) {

@@ -2,9 +2,7 @@
 #include "analysis/rules/assembly.h"
 #include "analysis/rules/hosts.h"
 
-#include <string.h>
-
-enum { MOST_MISSING = 1 << 17, LEAST_RUN = 3 };
+enum { LEAST_RUN = 3 };
 
 /* Whether it is further down the function from which the waiter has made its call. */
 static bool has_gone_past(const struct node *node, const struct node *waiter) {
@@ -53,8 +51,7 @@ static const char *say_absent(const struct assembly *assembly, const int_list *a
     if (!absent->len)
         return say(scene, "%d of %d %s", count, assembly->waiter->world,
                    assembly->part == PART_AGENT ? "nodes" : "ranks");
-    const char *text = ranks_text(scene->arena, absent);
-    return assembly->part == PART_AGENT ? say(scene, "node%s", text + strlen("rank")) : text;
+    return say_numbers(assembly, absent);
 }
 
 static void explain_no_leader(const struct assembly *assembly, bool surplus,
@@ -79,15 +76,20 @@ static void explain_no_leader(const struct assembly *assembly, bool surplus,
     }
 }
 
+static void add_wait(const struct assembly *assembly, struct diagnosis *diagnosis) {
+    const struct scene *scene = assembly->scene;
+    add_evidence(scene, diagnosis, "%s %s waited for %s at %s, for a job of %d.",
+                 say_parties(assembly, &assembly->parties),
+                 assembly->parties.len > 1 ? "have" : "has", say_time(scene, assembly->waited),
+                 say_meeting(scene, assembly->waiter->beliefs), assembly->waiter->world);
+}
+
 static void explain_absence(const struct assembly *assembly, const char *who,
                             struct diagnosis *diagnosis) {
     const struct scene *scene = assembly->scene;
     const struct party *waiter = assembly->waiter;
     name_cause(diagnosis, CAUSE_MISSING_RANK, say(scene, "%s never joined the job", who));
-    add_evidence(scene, diagnosis, "%s %s waited for %s at %s, for a job of %d.",
-                 say_parties(assembly, &assembly->parties),
-                 assembly->parties.len > 1 ? "have" : "has", say_time(scene, assembly->waited),
-                 say_meeting(scene, waiter->beliefs), waiter->world);
+    add_wait(assembly, diagnosis);
     diagnosis->finding.fix = say(
         scene, "start %s too, or find in the output what went wrong before the call; or lower %s.",
         who, assembly->part == PART_AGENT ? "--nnodes" : "the world size");
@@ -198,10 +200,7 @@ static void explain_uncounted(const struct assembly *assembly, struct diagnosis 
     const struct scene *scene = assembly->scene;
     diagnosis->finding.cause = CAUSE_MISSING_RANK;
     defer_to_others(assembly, "the job still waits for its other ranks to join", diagnosis);
-    add_evidence(scene, diagnosis, "%s %s waited for %s at %s, for a job of %d.",
-                 say_parties(assembly, &assembly->parties),
-                 assembly->parties.len > 1 ? "have" : "has", say_time(scene, assembly->waited),
-                 say_meeting(scene, assembly->waiter->beliefs), assembly->waiter->world);
+    add_wait(assembly, diagnosis);
     add_evidence(scene, diagnosis,
                  "Ranks elsewhere may share that file, and cannot be counted from here. If there "
                  "are to be none, the rest were never started.");

@@ -1,3 +1,4 @@
+/* A thread that is held at its memory limit, or that waits for a worker which was killed for it. */
 #include "analysis/rules/rule.h"
 
 static const char *say_remedy(const struct scene *scene) {

@@ -1,3 +1,4 @@
+/* A write to a pipe or terminal that nobody reads. */
 #include "analysis/rules/rule.h"
 
 RULE(chain, 200, rule_output_blocked);

@@ -13,7 +13,6 @@ static bool was_seen(const struct history *history, int rank) {
 
 RULE(job, 240, rule_rank_gone);
 bool rule_rank_gone(const struct scene *scene, struct diagnosis *ret) {
-    enum { MOST_MISSING = 1 << 17 };
     const struct chain *leaver = NULL, *victim = NULL;
     bool certain = true;
     *ret = (struct diagnosis){

@@ -1,3 +1,4 @@
+/* A process that a signal, a debugger or its cgroup has stopped. */
 #include "analysis/rules/rule.h"
 
 /* One that is stopped after all the others have ended is no whole job. */

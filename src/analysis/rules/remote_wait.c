@@ -1,3 +1,4 @@
+/* A server that does not answer, or that is tried again and again. */
 #include "analysis/rules/hosts.h"
 
 enum { LEAST_REFUSALS = 3 };

@@ -9,7 +9,7 @@ bool on_some_host(job_rule *rule, const struct scene *scene, struct diagnosis *r
     bool found = false;
     FOR_EACH (site, scene->history->pod.gathering->sites) {
         struct diagnosis own;
-        if (!rule(scene_at(scene, site->slot << PID_BITS), &own))
+        if (!rule(scene_at(scene, pid_tagged(site->slot, 0)), &own))
             continue;
         if (!found)
             *ret = own;

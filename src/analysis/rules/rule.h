@@ -6,6 +6,11 @@
 #include "analysis/track.h"
 #include "base/text.h"
 
+/* A suspicion explains a time-out if it was held this shortly before. */
+#define SUSPICION_SECONDS 15.0
+/* A finding lists no more absent ranks than this, whatever size a process claims for its job. */
+enum { MOST_MISSING = 1 << 17 };
+
 struct diagnosis {
     enum state state;
     struct finding finding;

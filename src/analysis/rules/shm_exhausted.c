@@ -1,4 +1,4 @@
-#include "analysis/failure.h"
+/* A loader that has run out of shared memory. */
 #include "analysis/rules/rule.h"
 
 #include <signal.h>

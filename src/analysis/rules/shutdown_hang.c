@@ -1,3 +1,4 @@
+/* A program that has finished, and cannot exit. */
 #include "analysis/rules/rule.h"
 
 /* A script may start its threads and run off its end; it is then a server, and has not finished. */

@@ -27,8 +27,7 @@ bool rule_slow_network(const struct scene *scene, struct diagnosis *ret) {
            time = MAX(scene->history->now - profile->began, 1);
     FOR_EACH (rank, profile->ranks) {
         /* If one rank does not wait, the others wait for it, and not for the network. */
-        waiting = MIN(waiting, profile_share(profile, rank, PASTIME_PEERS) +
-                                   profile_share(profile, rank, PASTIME_LINK));
+        waiting = MIN(waiting, slowness_waiting(profile, rank));
         /* Ranks trade data, where an upload or a download goes one way. */
         sent += (double)MIN(rank->moved.sent_off_host, rank->moved.received_off_host);
         segments += (double)rank->moved.segments;

@@ -7,6 +7,10 @@ double slowness_margin(const struct profile *profile) {
     return 1.5 / sqrt(MAX(profile->samples, 1));
 }
 
+double slowness_waiting(const struct profile *profile, const struct rank_profile *rank) {
+    return profile_share(profile, rank, PASTIME_PEERS) + profile_share(profile, rank, PASTIME_LINK);
+}
+
 /* The more samples there are, the more it takes: in the end, as much as for a finding. */
 bool slowness_suspected(const struct profile *profile, double share, double least) {
     return share >= least + 0.1 - MIN(slowness_margin(profile) / 2, 0.15);

@@ -5,6 +5,8 @@
 
 /* How far a share of the samples may be from the truth. */
 double slowness_margin(const struct profile *profile);
+/* The share of a rank's time in which it waits for others, in a collective or on a link. */
+double slowness_waiting(const struct profile *profile, const struct rank_profile *rank);
 /* Whether a share is worth suspecting, where `least` would be a finding. */
 bool slowness_suspected(const struct profile *profile, double share, double least);
 /* A diagnosis of `slow`, which ripens once the profile is `due` seconds long if it is `sure`. */

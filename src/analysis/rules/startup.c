@@ -1,9 +1,6 @@
 /* Ranks that cannot find each other. The checks are in the files named after their causes. */
 #include "analysis/rules/assembly.h"
 
-/* A suspicion explains the job's end if it was held this shortly before. */
-static const double SUSPICION_SECONDS = 15;
-
 static bool is_startup_cause(enum cause cause) {
     return cause == CAUSE_MISSING_RANK || cause == CAUSE_WRONG_COORDINATOR ||
            cause == CAUSE_CONFIG_MISMATCH || cause == CAUSE_PORT_IN_USE ||

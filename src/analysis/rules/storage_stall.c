@@ -1,3 +1,4 @@
+/* A call on a file that does not return. */
 #include "analysis/rules/rule.h"
 
 #include <string.h>

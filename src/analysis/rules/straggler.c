@@ -7,15 +7,10 @@ static const double WATCH_SECONDS = 15;
 
 enum { LEAST_STEPS = 5 };
 
-static double waiting(const struct profile *profile, const struct rank_profile *rank) {
-    return profile_share(profile, rank, PASTIME_PEERS) + profile_share(profile, rank, PASTIME_LINK);
-}
-
 static double weight_at(const struct rank_profile *rank, const struct place *place) {
     double weight = 0;
     FOR_EACH (spot, rank->spots)
-        if (spot->place.line == place->line && text_equal(spot->place.file, place->file) &&
-            spot->pastime != PASTIME_PEERS)
+        if (place_equal(&spot->place, place) && spot->pastime != PASTIME_PEERS)
             weight += spot->weight;
     return weight;
 }
@@ -73,7 +68,7 @@ bool rule_straggler(const struct scene *scene, struct diagnosis *ret) {
     FOR_EACH (rank, profile->ranks) {
         if (!slowness_track(scene, rank)->ranked)
             return false;
-        if (!slow || waiting(profile, rank) < waiting(profile, slow))
+        if (!slow || slowness_waiting(profile, rank) < slowness_waiting(profile, slow))
             slow = rank;
         if (!victim || profile_share(profile, rank, PASTIME_PEERS) >
                            profile_share(profile, victim, PASTIME_PEERS))
@@ -83,12 +78,12 @@ bool rule_straggler(const struct scene *scene, struct diagnosis *ret) {
         return false;
 
     /* Those nearer to the slowest than to the most idle are slow as well. */
-    double least = waiting(profile, slow),
+    double least = slowness_waiting(profile, slow),
            divide = least + (profile_share(profile, victim, PASTIME_PEERS) - least) / 3, gap = 0;
     struct diagnosis blamed = {0};
     size_t victims = 0;
     FOR_EACH (rank, profile->ranks) {
-        if (waiting(profile, rank) <= divide) {
+        if (slowness_waiting(profile, rank) <= divide) {
             blame(scene, slowness_track(scene, rank), &blamed);
         } else {
             size_t count = 1 + slowness_track(scene, rank)->twins.len;

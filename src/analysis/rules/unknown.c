@@ -1,3 +1,4 @@
+/* A wait that no other rule explains: what was ruled out, and where to look next. */
 #include "analysis/rules/device.h"
 
 #include "analysis/rules/hosts.h"
@@ -6,8 +7,7 @@
 /* The address of a TPU node with which the process has a live connection, or NULL. */
 static const char *remote_device(const struct scene *scene, const struct process *process) {
     FOR_EACH (file, process->files) {
-        const struct socket *socket =
-            file->kind == FILE_SOCKET ? snapshot_socket(scene->snapshot, file->inode) : NULL;
+        const struct socket *socket = file_socket(scene->snapshot, file);
         if (socket && socket->state == SOCKET_CONNECTED && !socket->accepted && !socket->closed &&
             lookup_fits("remote-device-port", say(scene, "%d", socket->remote_port)))
             return socket->remote;

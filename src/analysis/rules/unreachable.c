@@ -74,6 +74,13 @@ static void explain_wrong_address(const struct assembly *assembly, const party_l
     diagnosis->due = MIN(FORWARDING_SECONDS, scene->brief);
 }
 
+static void add_refusals(const struct scene *scene, const struct joiner *joiner,
+                         struct diagnosis *diagnosis) {
+    add_evidence(scene, diagnosis, "In %s, %lld attempts to connect have failed on this host.",
+                 say_time(scene, diagnosis->age),
+                 (long long)startup_refusals(scene->snapshot, joiner));
+}
+
 /* Says why nothing gets through. False if nothing shows that it has tried lately: after a long wait
  * for the coordinator, the pauses between attempts are long too. */
 static bool explain_obstacle(const struct assembly *assembly, const struct party *party,
@@ -83,7 +90,7 @@ static bool explain_obstacle(const struct assembly *assembly, const struct party
     const struct socket *socket = unanswered(assembly, party);
     const struct space *space = party_space(assembly, party);
     const char *time = say_time(scene, diagnosis->age), **fix = &diagnosis->finding.fix;
-    int64_t refusals = startup_refusals(scene->snapshot, party->joiner);
+    bool refused = startup_is_refused(scene->snapshot, party->joiner);
     if (beliefs->proxy.name) {
         add_evidence(scene, diagnosis, "The variable %s is set, so gRPC dials the proxy at %s.",
                      beliefs->proxy.name, beliefs->proxy.value ? beliefs->proxy.value : "?");
@@ -97,7 +104,7 @@ static bool explain_obstacle(const struct assembly *assembly, const struct party
                    "check that %s is the right address and is up, and open port %d in the "
                    "firewalls on the way.",
                    beliefs->host, beliefs->port);
-    } else if (!beliefs->addresses.len && (is_resolving(assembly, party) || refusals < 2)) {
+    } else if (!beliefs->addresses.len && (is_resolving(assembly, party) || !refused)) {
         add_evidence(scene, diagnosis, "The name %s is not in /etc/hosts, and %s.", beliefs->host,
                      is_resolving(assembly, party)
                          ? "a thread is waiting for the resolver"
@@ -105,9 +112,8 @@ static bool explain_obstacle(const struct assembly *assembly, const struct party
         *fix =
             say(scene, "see what `getent hosts %s` says there; mend the name, or give an address.",
                 beliefs->host);
-    } else if (refusals >= 2) {
-        add_evidence(scene, diagnosis, "In %s, %lld attempts to connect have failed on this host.",
-                     time, (long long)refusals);
+    } else if (refused) {
+        add_refusals(scene, party->joiner, diagnosis);
         *fix = say(scene, "check that %s listens on %s, and that no firewall rejects that port.",
                    assembly->part == PART_CLIENT ? "the server" : "rank 0",
                    say_meeting(scene, beliefs));
@@ -127,7 +133,7 @@ static bool explain_obstacle(const struct assembly *assembly, const struct party
 /* A host that is up refuses in just the same way while its rank 0 is still preparing. */
 static bool is_only_refused(const struct assembly *assembly, const struct party *party) {
     return assembly->part != PART_CLIENT && !party->beliefs->proxy.name &&
-           startup_refusals(assembly->scene->snapshot, party->joiner) >= 2 &&
+           startup_is_refused(assembly->scene->snapshot, party->joiner) &&
            (party->beliefs->addresses.len || !is_resolving(assembly, party));
 }
 
@@ -173,14 +179,12 @@ static bool check_obstacle(const struct assembly *assembly, const party_list *lo
 /* A session on a server in its own process dials only the cluster's other tasks. */
 static bool check_cluster(const struct assembly *assembly, struct diagnosis *diagnosis) {
     const struct scene *scene = assembly->scene;
-    int64_t refusals = startup_refusals(scene->snapshot, assembly->waiter->joiner);
-    if (refusals < 2)
+    if (!startup_is_refused(scene->snapshot, assembly->waiter->joiner))
         return false;
     name_cause(diagnosis, CAUSE_UNREACHABLE,
                say(scene, "the session of %s cannot reach another task of its cluster",
                    say_party(assembly, assembly->waiter)));
-    add_evidence(scene, diagnosis, "In %s, %lld attempts to connect have failed on this host.",
-                 say_time(scene, diagnosis->age), (long long)refusals);
+    add_refusals(scene, assembly->waiter->joiner, diagnosis);
     diagnosis->finding.fix =
         "start every task of the ClusterSpec at the address that it gives. TensorFlow's \"still "
         "waiting for response\" line names the one that it lacks.";

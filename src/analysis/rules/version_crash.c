@@ -1,3 +1,4 @@
+/* A crash that comes of releases which do not go together. */
 #include "analysis/rules/version_mismatch.h"
 
 #include <signal.h>

@@ -1,3 +1,4 @@
+/* A hang before the first step that comes of releases which do not go together. */
 #include "analysis/rules/version_mismatch.h"
 
 #include <math.h>

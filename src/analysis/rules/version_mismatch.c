@@ -155,9 +155,7 @@ void version_name_complaint(const struct scene *scene, const release_list *relea
 
 bool versions_explain_fallback(const struct scene *scene, int pid, enum accelerator_kind kind,
                                struct diagnosis *diagnosis) {
-    const char *platform = kind == ACCELERATOR_TPU   ? "tpu"
-                           : kind == ACCELERATOR_AMD ? "rocm"
-                                                     : "cuda";
+    const char *platform = platform_names[kind];
     const release_list *releases = version_releases(scene->history, pid, NULL);
     if (!releases)
         return false;

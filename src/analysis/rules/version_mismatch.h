@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/releases.h"
-#include "analysis/versions.h"
+#include "analysis/rules/versions.h"
 
 /* Releases that have taken steps together go together. */
 bool version_has_worked(const struct history *history);

@@ -1,3 +1,4 @@
+/* A prompt, a debugger or a standard input that waits for somebody. */
 #include "analysis/rules/rule.h"
 
 static bool is_terminal(const struct process *process, int fd) {

@@ -31,22 +31,11 @@ static bool has_peers(const struct subject *subject) {
     return subject->track->in_group || history->world > 1 || history_ranks(history) > 1;
 }
 
-/* This runs in every sample, so the function comes first: few get past their first letter. */
-static bool is_within(const char *table, const struct thread *thread) {
-    FOR_EACH_ROW (row, table, 2)
-        for (size_t i = 1; i < row->cells.len; i++)
-            FOR_EACH (frame, thread->python)
-                if (text_glob(row->cells.at[i], frame->function) &&
-                    text_glob(row->cells.at[0], frame->file))
-                    return true;
-    return false;
-}
-
 static bool saves(const struct thread *thread) {
     FOR_EACH (frame, thread->python)
         if (frame->user && lookup_fits("saving-function", frame->function))
             return true;
-    return is_within("saving-call", thread) ||
+    return lookup_frames("saving-call", &thread->python) ||
            (thread->python.len && lookup_fits("saving-line", thread->python.at[0].text));
 }
 
@@ -55,7 +44,7 @@ static bool is_starting(const struct subject *subject) {
            (subject->track->launcher || device_starting(&subject->thread->python) ||
             (subject->reading.inner | subject->reading.native) & DOING(ACT_RENDEZVOUS) ||
             (subject->chain && chain_find(subject->chain, WAIT_RENDEZVOUS)) ||
-            is_within("starting-call", subject->thread));
+            lookup_frames("starting-call", &subject->thread->python));
 }
 
 /* Work before any step is most likely the making of a model or a data set. */

@@ -111,10 +111,6 @@ static void deal_out_missing(struct arena *arena, const struct round *round,
     }
 }
 
-static int by_rank(const void *a, const void *b) {
-    return ORDER(((const struct rank_view *)a)->rank, ((const struct rank_view *)b)->rank);
-}
-
 struct overview view_pod(struct arena *arena, const struct round *round,
                          const struct verdict *verdict) {
     struct overview overview = {.time = round->time, .verdict = *verdict};
@@ -130,7 +126,7 @@ struct overview view_pod(struct arena *arena, const struct round *round,
             glance_add_expenses(&seat->brief, expenses);
     }
     FOR_EACH (each, overview.hosts)
-        LIST_SORT(each->ranks, by_rank);
+        LIST_SORT(each->ranks, rank_view_order);
     deal_out_missing(arena, round, &overview);
     overview.expenses = expenses_rank(arena, expenses);
     heed_verdict(&overview);

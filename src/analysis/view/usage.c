@@ -31,8 +31,7 @@ SCHEMA(usage, RECORDS(usage, occupants, occupant), RECORDS(usage, outlays, outla
 static void add_outlay(struct arena *arena, struct usage *usage, enum occupation occupation,
                        struct place place, double seconds) {
     FOR_EACH (outlay, usage->outlays) {
-        if (outlay->occupation == occupation && outlay->place.line == place.line &&
-            text_equal(outlay->place.file, place.file)) {
+        if (outlay->occupation == occupation && place_equal(&outlay->place, &place)) {
             outlay->pending += seconds;
             return;
         }

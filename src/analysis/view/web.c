@@ -49,9 +49,7 @@ static bool is_blamed(const struct web *web, const struct process_track *track) 
 
 /* Python's threads have no name that the kernel knows, so one is called after its function. */
 static const char *thread_name(const struct node *node) {
-    const struct frame *outermost = NULL;
-    FOR_EACH (frame, *thread_frames(node->thread))
-        outermost = frame->user ? frame : outermost;
+    const struct frame *outermost = frames_outermost_user(thread_frames(node->thread));
     if (outermost && outermost->function)
         return outermost->function;
     return node->thread->python.len || text_equal(node->thread->name, node->process->name)

@@ -43,8 +43,7 @@ static int find_port(const struct snapshot *snapshot, const struct process *proc
     SCOPED_ARENA struct arena scratch = {0};
     int_list ports = metrics_ports(&scratch, process->pid);
     FOR_EACH (file, process->files) {
-        const struct socket *socket =
-            file->kind == FILE_SOCKET ? snapshot_socket(snapshot, file->inode) : NULL;
+        const struct socket *socket = file_socket(snapshot, file);
         if (socket && socket->tcp && socket->state == SOCKET_LISTENING &&
             int_list_has(&ports, socket->local_port))
             return socket->local_port;

@@ -22,8 +22,7 @@ static bool is_inherited(const struct snapshot *snapshot, const struct process *
 static const struct socket *own_listener(const struct snapshot *snapshot,
                                          const struct process *process,
                                          const struct descriptor *file) {
-    const struct socket *socket =
-        file->kind == FILE_SOCKET ? snapshot_socket(snapshot, file->inode) : NULL;
+    const struct socket *socket = file_socket(snapshot, file);
     bool listens = socket && socket->tcp && socket->state == SOCKET_LISTENING;
     return listens && !is_inherited(snapshot, process, file) ? socket : NULL;
 }
