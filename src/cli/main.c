@@ -10,6 +10,7 @@
 #include "probe/native/native.h"
 #include "remote/image.h"
 
+#include <malloc.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -98,7 +99,17 @@ static int complain_of_command(const char *given) {
     return EXIT_UNSURE;
 }
 
+/* Threads share one heap, since each of its own would keep its peak for good. Large buffers come
+ * from there too: mapping and unmapping one for each process that is read costs more. */
+static void tune_allocator(void) {
+    mallopt(M_ARENA_MAX, 1);
+    mallopt(M_MMAP_THRESHOLD, 2 << 20);
+    mallopt(M_TRIM_THRESHOLD, 4 << 20);
+    mallopt(M_TOP_PAD, 2 << 20);
+}
+
 int main(int argc, char **argv) {
+    tune_allocator();
     const char *name = argc > 1 ? argv[1] : NULL;
     if (text_equal(name, IMAGE_HASH_ARGUMENT))
         return image_hash_main();

@@ -68,6 +68,7 @@ static int put_tasks(struct arena *arena, const subject_list *tasks, struct page
 static int put_subject(struct arena *arena, struct subject *subject, struct page page) {
     subject_list tasks = subject_parts(arena, subject);
     const struct replay *seen = &subject->observer.seen;
+    subject->stacks_only = true;
     int error = tasks.len > 1 ? 0 : subject_look_at_stacks(subject, page.style.native);
     if (error || seen->snapshot.ended) {
         complain("cannot look at process %d's job: %s", subject->job.roots.at[0],

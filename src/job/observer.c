@@ -9,7 +9,8 @@ static const double LONGEST_INTERVAL = 5;
 
 void observer_init(struct observer *observer, const struct origin *origin,
                    struct time_limits limits) {
-    *observer = (struct observer){.sampler = sampler_open(origin), .recorder = recorder_open()};
+    *observer = (struct observer){.sampler = sampler_open(origin),
+                                  .recorder = origin->stacks_only ? NULL : recorder_open()};
     observer->seen.analysis.plan = FIRST_PLAN;
     observer->seen.analysis.history.limits = limits;
 }
@@ -64,7 +65,8 @@ int observer_look(struct observer *observer, enum depth depth, enum seizing seiz
         return error;
     apply(circumstances, &snapshot);
     discount_own_connects(observer, &snapshot);
-    recorder_add(observer->recorder, &seen->analysis.history, &snapshot);
+    if (observer->recorder)
+        recorder_add(observer->recorder, &seen->analysis.history, &snapshot);
     if (recording)
         recording_of_one(&seen->analysis.history, &snapshot, recording);
     arena_release(&seen->arena);

@@ -12,10 +12,10 @@ struct connect_count {
 
 struct observer {
     struct sampler *sampler;
-    struct recorder *recorder;
-    struct replay seen; /* The last snapshot, and the analysis so far. */
-    double sampled;     /* When that was taken, on the steady clock. */
-    double due;         /* When the next one should be. */
+    struct recorder *recorder; /* NULL if only stacks are wanted. */
+    struct replay seen;        /* The last snapshot, and the analysis so far. */
+    double sampled;            /* When that was taken, on the steady clock. */
+    double due;                /* When the next one should be. */
 
     struct connect_count agent_connects, steward_connects;
     int64_t failed_connects; /* The job's, so far. */

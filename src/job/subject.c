@@ -134,7 +134,10 @@ int subject_look(struct subject *subject, enum request request) {
     subject->watcher = 0;
     if (!subject->observer.sampler) {
         replay_release(&subject->observer.seen);
-        observer_init(&subject->observer, &(struct origin){.roots = subject->job.roots},
+        struct origin origin = {.roots = subject->job.roots, .stacks_only = subject->stacks_only};
+        if (subject->stacks_only)
+            origin.census = subject->job.census;
+        observer_init(&subject->observer, &origin,
                       (struct time_limits){.stall_timeout = subject->stall_timeout});
     }
     bool native = request_own(request) == REQUEST_OWN_NATIVE;

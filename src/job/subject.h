@@ -30,6 +30,7 @@ struct subject {
     int watcher_root;    /* The rest of its address. */
     watcher_list agents; /* Where there are several, each sees only its own task. */
     double stall_timeout;
+    bool stacks_only; /* May be set before the first look: no verdict or export will be wanted. */
     struct observer observer; /* Its `seen` is the latest view either way. */
     struct buf recording;     /* The watcher's last reply. */
     struct vigil vigil;

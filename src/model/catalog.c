@@ -28,16 +28,10 @@ static void add_built_in(struct catalog *catalog) {
     }
 }
 
-/* By name, and within a table in the order given, which qsort would not keep. */
-static void sort_tables(struct catalog *catalog) {
-    struct table_row *rows = catalog->tables.at;
-    for (size_t next = 1; next < catalog->tables.len; next++) {
-        struct table_row row = rows[next];
-        size_t place = next;
-        for (; place && strcmp(rows[place - 1].table, row.table) > 0; place--)
-            rows[place] = rows[place - 1];
-        rows[place] = row;
-    }
+static int by_table(const void *a, const void *b) {
+    const struct table_row *first = a, *second = b;
+    int order = strcmp(first->table, second->table);
+    return order ? order : ORDER(first->order, second->order);
 }
 
 static void load(void) {
@@ -53,7 +47,7 @@ static void load(void) {
     }
     catalog->columns.len = 0;
     add_built_in(catalog);
-    sort_tables(catalog);
+    LIST_SORT(catalog->tables, by_table);
 }
 
 const struct catalog *catalog_get(void) {

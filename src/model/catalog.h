@@ -92,7 +92,9 @@ typedef LIST(struct rank_variable) rank_variable_list;
 struct table_row {
     const char *table;
     string_list cells;
-    const char *origin; /* "FILE:LINE" */
+    const char *file;
+    int line;
+    size_t order; /* Among the rows of all tables, as they were given. */
 };
 
 struct catalog {

@@ -1,7 +1,6 @@
 #include "base/text.h"
 #include "model/catalog.h"
 
-#include <ctype.h>
 #include <string.h>
 
 static const char *const row_names[] = {"python", "native", "line", NULL};
@@ -29,7 +28,7 @@ struct line {
 static const char *split(struct line *line, char *rest) {
     static const char spaces[] = " \t\r";
     for (const char *at = rest; *at; at++)
-        if (iscntrl((unsigned char)*at) && !strchr(spaces, *at))
+        if (((unsigned char)*at < ' ' || *at == 0x7f) && !strchr(spaces, *at))
             return "there is a control character";
     while (*(rest += strspn(rest, spaces)) && *rest != '#') {
         bool quoted = *rest == '"';
@@ -113,6 +112,10 @@ static const char *parse_frames(struct line *line, enum row_kind kind) {
 static const char *parse_list(struct line *line, string_list *list) {
     if (line->taken == line->fields.len)
         return "the row lists nothing";
+    if (!list->cap) {
+        list->cap = line->fields.len - line->taken;
+        list->at = ARENA_ARRAY(line->arena, const char *, list->cap);
+    }
     for (const char *field; (field = take(line));)
         *LIST_PUSH(line->arena, *list) = field;
     return NULL;
@@ -157,7 +160,9 @@ static const char *parse_message(struct line *line, bool raised) {
 
 static const char *parse_table(struct line *line, bool heading) {
     struct table_row row = {.table = take(line),
-                            .origin = arena_printf(line->arena, "%s:%d", line->file, line->number)};
+                            .file = line->file,
+                            .line = line->number,
+                            .order = line->catalog->tables.len};
     const char *problem = row.table ? parse_list(line, &row.cells) : "the table's name is missing";
     if (!problem && heading)
         *LIST_PUSH(line->arena, line->catalog->columns) = row;
@@ -196,17 +201,26 @@ static const char *parse_line(struct line *line) {
 void catalog_parse(struct arena *arena, struct catalog_file file, struct catalog *catalog,
                    string_list *problems) {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
-    char *rest = arena_strdup(arena, file.text);
+    const char *rest = file.text;
+    string_list fields = {0};
     rest += text_starts(rest, byte_order_mark) ? strlen(byte_order_mark) : 0;
     struct entry_reader reader = {
         .arena = arena, .entries = &catalog->entries, .problems = problems, .file = file.name};
-    for (int number = 1; rest; number++) {
-        char *text = strsep(&rest, "\n");
+    for (int number = 1; *rest; number++) {
+        const char *start = rest, *end = strchrnul(rest, '\n');
+        rest = end + (*end != '\0');
+        if (start == end || *start == '#')
+            continue;
+        char *text = arena_strndup(arena, start, (size_t)(end - start));
         if (entries_take(&reader, text, number))
             continue;
-        struct line line = {
-            .arena = arena, .catalog = catalog, .file = file.name, .number = number};
+        struct line line = {.arena = arena,
+                            .catalog = catalog,
+                            .file = file.name,
+                            .number = number,
+                            .fields = {fields.at, 0, fields.cap}};
         const char *problem = split(&line, text);
+        fields = line.fields;
         /* An indented line that is not understood may be a misspelt part of the entry. */
         if (line.fields.len && line.fields.at[0] == text)
             entries_finish(&reader);
@@ -240,8 +254,11 @@ void catalog_check_tables(struct arena *arena, struct catalog *catalog, string_l
         const char *problem = misfit(arena, catalog, row);
         if (!problem)
             continue;
-        *LIST_PUSH(arena, *problems) = arena_printf(arena, "%s: %s", row->origin, problem);
+        *LIST_PUSH(arena, *problems) =
+            arena_printf(arena, "%s:%d: %s", row->file, row->line, problem);
         row->table = NULL;
     }
     LIST_FILTER(row, catalog->tables, row->table != NULL);
+    FOR_EACH (row, catalog->tables)
+        row->order = (size_t)(row - catalog->tables.at);
 }

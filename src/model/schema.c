@@ -33,7 +33,7 @@ static size_t item_size(const struct field *field) {
 
 int enum_parse(const char *const *names, const char *name) {
     for (int value = 0; names[value]; value++)
-        if (text_equal(names[value], name))
+        if (names[value][0] == (name ? name[0] : 0) && text_equal(names[value], name))
             return value;
     return -ENOENT;
 }

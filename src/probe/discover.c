@@ -10,7 +10,7 @@
 
 struct entry {
     int pid;
-    struct proc_stat stat;
+    const struct proc_stat *stat;
     bool ours;     /* This program, or one of the processes that it was started from. */
     bool examined; /* The rest has been read. */
     string_list arguments, environment;
@@ -19,6 +19,7 @@ struct entry {
 
 struct table {
     struct arena *arena;
+    proc_census census;
     LIST(struct entry) entries;
     found_job_list jobs;
     int_list watchers;
@@ -37,21 +38,20 @@ static bool is_users(int pid) {
 }
 
 static void read_table(struct table *table) {
-    int_list pids = {0};
-    (void)proc_numbers(table->arena, "/proc", &pids);
-    FOR_EACH (pid, pids) {
-        struct entry entry = {.pid = *pid};
-        if (proc_stat(*pid, &entry.stat) == 0)
-            *LIST_PUSH(table->arena, table->entries) = entry;
-    }
+    table->census = proc_take_census(table->arena);
+    table->entries.cap = table->census.len;
+    table->entries.at = ARENA_ARRAY(table->arena, struct entry, table->census.len);
+    FOR_EACH (seen, table->census)
+        *LIST_PUSH(table->arena, table->entries) =
+            (struct entry){.pid = seen->pid, .stat = &seen->stat};
     for (struct entry *entry = find(table, getpid()); entry && !entry->ours;
-         entry = find(table, entry->stat.parent))
+         entry = find(table, entry->stat->parent))
         entry->ours = true;
 }
 
 /* Reading the memory of a process that is stuck in the kernel could block us too. */
 static struct entry *examine(struct table *table, struct entry *entry) {
-    if (!entry->examined && entry->stat.state != 'D') {
+    if (!entry->examined && entry->stat->state != 'D') {
         struct process process = {0};
         entry->arguments = proc_arguments(table->arena, entry->pid);
         entry->environment = proc_environment(table->arena, entry->pid);
@@ -68,11 +68,11 @@ static bool starts_many_jobs(struct table *table, struct entry *entry) {
     static const char *const services[] = {"sshd*", "tmux*", "screen", "SCREEN",      "systemd",
                                            "init",  "cron",  "login",  "containerd*", "jupyter*"};
     for (size_t i = 0; i < COUNT_OF(services); i++)
-        if (text_glob(services[i], entry->stat.name))
+        if (text_glob(services[i], entry->stat->name))
             return true;
     const string_list *arguments = &examine(table, entry)->arguments;
     for (size_t i = 0; i < COUNT_OF(shells); i++)
-        if (text_equal(shells[i], entry->stat.name))
+        if (text_equal(shells[i], entry->stat->name))
             return arguments->len <= 1 || arguments->at[arguments->len - 1][0] == '-';
     return false;
 }
@@ -80,11 +80,11 @@ static bool starts_many_jobs(struct table *table, struct entry *entry) {
 /* Launchers keep their children in their own process group, or else give each a rank. */
 static struct entry *climb(struct table *table, struct entry *entry) {
     for (size_t steps = 0; steps < table->entries.len; steps++) {
-        struct entry *parent = find(table, entry->stat.parent);
+        struct entry *parent = find(table, entry->stat->parent);
         if (!parent || parent->ours || starts_many_jobs(table, parent))
             break;
         bool launched = parent->pid != 1 && examine(table, entry)->has_rank;
-        if (!launched && (parent->stat.group != entry->stat.group || !parent->stat.group))
+        if (!launched && (parent->stat->group != entry->stat->group || !parent->stat->group))
             break;
         entry = parent;
     }
@@ -105,7 +105,7 @@ static bool same_place(const struct entry *a, const struct entry *b, const char 
 /* A watcher is known to the user by its keeper, which they started and which takes their signals.
  */
 static struct entry *find_root(struct table *table, struct entry *member) {
-    struct entry *top = climb(table, member), *parent = find(table, top->stat.parent);
+    struct entry *top = climb(table, member), *parent = find(table, top->stat->parent);
     bool kept =
         int_list_has(&table->watchers, top->pid) && parent && same_place(top, parent, "exe");
     return examine(table, kept ? parent : top);
@@ -113,7 +113,7 @@ static struct entry *find_root(struct table *table, struct entry *member) {
 
 /* Ranks that were started one by one, from a shell or by a launcher that has gone. */
 static bool are_peers(struct table *table, struct entry *a, struct entry *b) {
-    if (!text_equal(a->stat.name, b->stat.name) || b->ours || !same_place(a, b, "ns/net"))
+    if (!text_equal(a->stat->name, b->stat->name) || b->ours || !same_place(a, b, "ns/net"))
         return false;
     examine(table, a);
     examine(table, b);
@@ -125,7 +125,7 @@ static bool are_peers(struct table *table, struct entry *a, struct entry *b) {
 
 static const char *command_of(struct table *table, struct entry *entry) {
     const char *command = proc_command(table->arena, &examine(table, entry)->arguments);
-    return command ? command : text_clean_name(table->arena, entry->stat.name);
+    return command ? command : text_clean_name(table->arena, entry->stat->name);
 }
 
 static void add_job(struct table *table, struct entry *member) {
@@ -133,7 +133,7 @@ static void add_job(struct table *table, struct entry *member) {
     FOR_EACH (job, table->jobs)
         if (int_list_has(&job->roots, root->pid))
             return;
-    struct found_job job = {.command = command_of(table, root)};
+    struct found_job job = {.command = command_of(table, root), .census = table->census};
     int_list_add(table->arena, &job.roots, root->pid);
     FOR_EACH (other, table->entries)
         if (other != root && are_peers(table, root, other) && climb(table, other) == other)
@@ -185,7 +185,7 @@ int discover_exact(struct arena *arena, const int_list *pids, struct found_job *
 static bool uses_framework(const struct entry *entry) {
     SCOPED_ARENA struct arena scratch = {0};
     mapping_list mappings = {0};
-    if (entry->stat.state != 'D')
+    if (entry->stat->state != 'D')
         (void)memory_mappings(&scratch, entry->pid, &mappings);
     FOR_EACH (mapping, mappings)
         if (mapping->executable && catalog_is_runtime(mapping->path))
@@ -205,9 +205,9 @@ static bool runs_script(const struct entry *entry) {
 
 static bool is_hook(const struct table *table, const struct entry *entry) {
     for (size_t steps = 0; entry && steps < table->entries.len; steps++) {
-        if (proc_is_steward(&entry->stat))
+        if (proc_is_steward(entry->stat))
             return true;
-        entry = find(table, entry->stat.parent);
+        entry = find(table, entry->stat->parent);
     }
     return false;
 }

@@ -1,11 +1,12 @@
 /* Finds jobs that are already running. */
 #pragma once
 
-#include "base/list.h"
+#include "probe/proc.h"
 
 struct found_job {
     int_list roots;      /* Its launcher, or each rank where they were started one by one. */
     const char *command; /* Of the first root; masked. */
+    proc_census census;  /* The host's processes when it was found; may be empty. */
 };
 
 typedef LIST(struct found_job) found_job_list;

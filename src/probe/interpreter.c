@@ -39,6 +39,8 @@ static bool is_tested(const struct frame *frame, const struct py_variable *varia
 
 static void read_variables(struct interpreter *in, const struct py_frame *from,
                            struct frame *frame) {
+    if (in->stacks_only)
+        return;
     py_variable_list variables = {0};
     (void)py_variables(in->reader, from, frame->user ? 2 : 3, MAX_VARIABLES, &variables);
     FOR_EACH (variable, variables) {
@@ -300,7 +302,7 @@ static void read_frameworks(struct interpreter *in) {
 
 void interpreter_read_process(struct interpreter *in) {
     struct py_exception uncaught;
-    if (py_last_exception(in->reader, &uncaught) == 0)
+    if (!in->stacks_only && py_last_exception(in->reader, &uncaught) == 0)
         in->process->uncaught = (struct exception){text_clean_name(in->arena, uncaught.type),
                                                    copy_frames(in, &uncaught.frames)};
     SCOPED_ARENA struct arena scratch = {0};

@@ -15,6 +15,7 @@ struct interpreter {
     struct process *process;
     const char *directory; /* The working directory, against which file names are made absolute. */
     bool thorough;         /* Read targets and ranks too, not counters alone. */
+    bool stacks_only;      /* Read no counters. */
     py_item_list threads;  /* Empty at first: the threading module's table, once it is needed. */
 };
 

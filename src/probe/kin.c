@@ -41,7 +41,7 @@ int kin_count(const struct snapshot *snapshot, int pid) {
     const char *program = read_link(&scratch, pid, "exe"),
                *space = read_link(&scratch, pid, "ns/net"), *script = read_script(&scratch, pid);
     int_list pids = {0};
-    if (!program || !space || !script || proc_numbers(&scratch, "/proc", &pids) < 0)
+    if (!program || !space || !script || proc_processes(&scratch, &pids) < 0)
         return 0;
     int count = 0;
     double deadline = clock_steady() + SEARCH_SECONDS;
@@ -68,7 +68,7 @@ int kin_batch_tasks(int pid) {
     if (proc_getenv(&environment, "SLURM_STEP_ID") || !proc_getenv(&environment, "SLURM_PROCID") ||
         !proc_getenv(&environment, "SLURM_JOB_ID") ||
         text_to_int(proc_getenv(&environment, "SLURM_NTASKS"), &tasks) < 0 ||
-        proc_numbers(&scratch, "/proc", &pids) < 0)
+        proc_processes(&scratch, &pids) < 0)
         return 0;
     FOR_EACH (candidate, pids)
         if (proc_stat(*candidate, &other) == 0 && text_equal(other.name, "srun"))

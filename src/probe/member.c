@@ -47,7 +47,10 @@ static void identify(struct member *member, uint64_t program) {
 
 static void open_python(struct member *member, double age) {
     SCOPED_ARENA struct arena scratch = {0};
-    mapping_list mappings;
+    mapping_list mappings = memory_first_mappings(&scratch, member->pid);
+    member->python_error = py_open(member->pid, &mappings, &member->interpreter, &member->python);
+    if (!member->python_error)
+        return;
     member->python_error = memory_mappings(&scratch, member->pid, &mappings);
     if (!member->python_error)
         member->python_error =
@@ -63,7 +66,8 @@ struct thread_seat *member_seat(const struct member *member, int tid) {
     return NULL;
 }
 
-static void read_threads(struct member *member, struct arena *arena, struct process *process) {
+static void read_threads(struct member *member, struct arena *arena, struct member_request request,
+                         struct process *process) {
     struct member before = *member;
     member->seating = (struct arena){0};
     memset(&member->seats, 0, sizeof member->seats);
@@ -72,9 +76,13 @@ static void read_threads(struct member *member, struct arena *arena, struct proc
     tids.len = MIN(tids.len, (size_t)MAX_THREADS);
     FOR_EACH (tid, tids) {
         struct thread thread = {.tid = *tid};
+        int processor;
         const struct thread_seat *known = member_seat(&before, *tid);
-        if (sched_read(arena, member->pid, !before.seats.len && process->age > 2, &thread) < 0)
+        if (sched_read_state(arena, member->pid, &thread, &processor) < 0)
             continue;
+        if (!request.stacks_only)
+            sched_read_times(member->pid, !before.seats.len && process->age > 2 ? processor : -1,
+                             &thread);
         struct thread_seat seat = {.tid = *tid, .sleeps = thread.sleeps};
         seat.inner_tid = known ? known->inner_tid : member->nested ? proc_inner_id(*tid) : *tid;
         seat.never_blocks = known && thread.sleeps <= known->sleeps + known->pauses;
@@ -111,7 +119,7 @@ static void read_traits(struct member *member, struct arena *arena, struct membe
                         struct py_reader *python, struct process *process) {
     static const double SHARE_OF_AGE = 0.25, LONGEST_PAUSE = 600;
     bool trains = process->workload.training_loop != 0;
-    if (request.depth == DEPTH_STEPS || !request.in_focus ||
+    if (request.depth == DEPTH_STEPS || !request.in_focus || request.stacks_only ||
         (process->age < member->traits_due && (member->trained || !trains)))
         return;
     member->traits_due = process->age + MIN(SHARE_OF_AGE * process->age, LONGEST_PAUSE);
@@ -135,8 +143,14 @@ static void read_python(struct member *member, struct arena *arena, struct sourc
     process->finalizing = member->python_ran && !runs && error != -ESTALE;
     member->python_ran |= runs;
     if (runs) {
-        struct interpreter interpreter = {
-            arena, member->python, sources, process, member->directory, depth > DEPTH_STEPS, {0}};
+        struct interpreter interpreter = {arena,
+                                          member->python,
+                                          sources,
+                                          process,
+                                          member->directory,
+                                          depth > DEPTH_STEPS,
+                                          request.stacks_only,
+                                          {0}};
         process->finalizing = state.finalizing;
         (void)thread_for(member, arena, member->nested ? proc_inner_id(member->pid) : member->pid,
                          depth, process);
@@ -146,12 +160,15 @@ static void read_python(struct member *member, struct arena *arena, struct sourc
             if (!thread)
                 continue;
             interpreter_read_thread(&interpreter, from, thread);
+            if (request.stacks_only)
+                continue;
             workload_read_compilation(&interpreter, from, thread);
             if (request.study && thread->tid == process->pid)
                 workload_study(&interpreter, from, thread);
         }
-        if (interpreter.thorough) {
+        if (interpreter.thorough)
             interpreter_read_process(&interpreter);
+        if (interpreter.thorough && !request.stacks_only) {
             beliefs_read(&interpreter, &state);
             backend_read(&interpreter, &state);
             read_traits(member, arena, request, member->python, process);
@@ -216,8 +233,9 @@ void member_read(struct member *member, struct arena *arena, struct sources *sou
         return;
 
     if (request.depth > DEPTH_STEPS) {
-        read_threads(member, arena, process);
-        files_read(arena, process);
+        read_threads(member, arena, request, process);
+        if (!request.stacks_only)
+            files_read(arena, process);
     }
     if (readable)
         read_python(member, arena, sources, request, process);

@@ -47,6 +47,7 @@ struct member_request {
     bool in_focus;     /* At DEPTH_STEPS, read its counters. */
     bool study;        /* Read its workload. */
     bool unresponsive; /* An earlier read has not returned: keep off its memory. */
+    bool stacks_only;  /* As in struct origin. */
 };
 
 /* Fills everything about the process but its native frames. */

@@ -72,6 +72,16 @@ int memory_mappings(struct arena *arena, pid_t pid, mapping_list *ret) {
     return 0;
 }
 
+mapping_list memory_first_mappings(struct arena *arena, pid_t pid) {
+    char path[64], text[2048];
+    snprintf(path, sizeof path, "/proc/%d/maps", pid);
+    char *end = file_read_small(AT_FDCWD, path, text, sizeof text) > 0 ? strrchr(text, '\n') : NULL;
+    if (!end)
+        return (mapping_list){0};
+    *end = '\0';
+    return memory_parse_mappings(arena, text);
+}
+
 /* Opening a device can have effects of its own, so the kind of file is checked first. */
 static int open_regular(const char *path, uint64_t inode) {
     struct stat status;

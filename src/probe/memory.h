@@ -20,6 +20,9 @@ typedef LIST(struct mapping) mapping_list;
 
 /* The mappings of `pid` in address order. */
 int memory_mappings(struct arena *arena, pid_t pid, mapping_list *ret);
+/* Only the lowest dozen or so, which are usually the program's own; none on failure. A process with
+ * PyTorch has a thousand, and the kernel takes over a millisecond to list them. */
+mapping_list memory_first_mappings(struct arena *arena, pid_t pid);
 /* Parses the text of /proc/PID/maps, skipping lines that make no sense. */
 mapping_list memory_parse_mappings(struct arena *arena, const char *text);
 /* Opens the file behind a mapping, in the process's own mount namespace. Gives a descriptor. */

@@ -139,7 +139,7 @@ static int find_holder(struct network_reader *reader, uint64_t inode) {
     SCOPED_ARENA struct arena scratch = {0};
     struct holder *holder = &reader->holders[reader->searches++ % MAX_HOLDERS];
     int_list pids = {0};
-    (void)proc_numbers(&scratch, "/proc", &pids);
+    (void)proc_processes(&scratch, &pids);
     *holder = (struct holder){.inode = inode};
     double deadline = clock_steady() + SEARCH_SECONDS;
     for (size_t i = pids.len; i-- > 0 && !holder->pid && clock_steady() < deadline;)

@@ -137,7 +137,7 @@ void outsiders_read(struct arena *arena, struct snapshot *snapshot, const int_li
 
     int_list pids = {0};
     if (search.wanted.len || search.locks.len)
-        (void)proc_numbers(&scratch, "/proc", &pids);
+        (void)proc_processes(&scratch, &pids);
     /* Newest first: on a host too large to finish, those are the likeliest. */
     double deadline = clock_steady() + SEARCH_SECONDS;
     for (size_t i = pids.len; i-- > 0 && clock_steady() < deadline;)

@@ -118,6 +118,48 @@ int proc_numbers(struct arena *arena, const char *directory, int_list *ret) {
     return 0;
 }
 
+/* In a PID namespace, process 2 is like any other. */
+static int_list kernel_threads(struct arena *arena) {
+    enum { KTHREADD = 2, LIST_LIMIT = 1 << 20 };
+    SCOPED_BUF struct buf text = {0};
+    struct proc_stat stat;
+    int_list pids = {0};
+    if (proc_stat(KTHREADD, &stat) < 0 || stat.parent || strcmp(stat.name, "kthreadd") != 0)
+        return pids;
+    (void)file_read(AT_FDCWD, "/proc/2/task/2/children", LIST_LIMIT, &text);
+    char *end;
+    for (const char *at = buf_text(&text);; at = end) {
+        long pid = strtol(at, &end, 10);
+        if (*end != ' ' || end == at)
+            break;
+        *LIST_PUSH(arena, pids) = (int)pid;
+    }
+    int_list_settle(&pids);
+    return pids;
+}
+
+int proc_processes(struct arena *arena, int_list *ret) {
+    int_list pids;
+    int error = proc_numbers(arena, "/proc", &pids);
+    if (error)
+        return error;
+    int_list kernels = kernel_threads(arena);
+    LIST_FILTER(pid, pids, !int_list_has(&kernels, *pid));
+    *ret = pids;
+    return 0;
+}
+
+proc_census proc_take_census(struct arena *arena) {
+    int_list pids = {0};
+    (void)proc_processes(arena, &pids);
+    proc_census census = {.at = ARENA_ARRAY(arena, struct proc_entry, pids.len), .cap = pids.len};
+    FOR_EACH (pid, pids) {
+        census.at[census.len].pid = *pid;
+        census.len += proc_stat(*pid, &census.at[census.len].stat) == 0;
+    }
+    return census;
+}
+
 static string_list read_strings(struct arena *arena, const char *path) {
     SCOPED_BUF struct buf bytes = {0};
     string_list strings = {0};

@@ -40,6 +40,18 @@ int64_t proc_status(pid_t pid, const char *key, int64_t fallback);
 int proc_inner_id(int tid);
 /* The entries of a directory whose names are numbers, ascending: pids, tids or descriptors. */
 int proc_numbers(struct arena *arena, const char *directory, int_list *ret);
+/* Every process but the kernel's own, which on a large host are most of them. Ascending. */
+int proc_processes(struct arena *arena, int_list *ret);
+
+struct proc_entry {
+    int pid;
+    struct proc_stat stat;
+};
+
+typedef LIST(struct proc_entry) proc_census;
+
+/* Each of those processes, with its stat. */
+proc_census proc_take_census(struct arena *arena);
 
 /* These two read the process's memory, so they can block. The strings are raw. */
 string_list proc_arguments(struct arena *arena, pid_t pid);

@@ -106,8 +106,10 @@ struct sampler *sampler_open(const struct origin *origin) {
     struct sampler *sampler = must_alloc(sizeof *sampler);
     sampler->origin = *origin;
     set_lists(sampler, &origin->roots, &sampler->own, &sampler->relays);
-    sampler->exits = exits_open();
-    sampler->lookout = lookout_open();
+    if (!origin->stacks_only) {
+        sampler->exits = exits_open();
+        sampler->lookout = lookout_open();
+    }
     sampler->fresh = true;
     sampler->output.arena = &sampler->pending;
     return sampler;
@@ -216,7 +218,8 @@ static void collect(struct sampler *sampler, struct arena *arena, struct snapsho
 
     sampler->output.incidents = (incident_list){0};
     arena_release(&sampler->pending);
-    exits_update(sampler->exits, arena, snapshot);
+    if (sampler->exits)
+        exits_update(sampler->exits, arena, snapshot);
     snapshot->outlook = lookout_latest(sampler->lookout, arena);
 
     /* A successor to this worker must know the orphans too. */

@@ -53,23 +53,27 @@ static double time_asleep(double last_ran_ms, int processor) {
     return got < 0 ? 0 : MAX(sched_value(text, "\nse.exec_start") - last_ran_ms, 0) / 1e3;
 }
 
-int sched_read(struct arena *arena, pid_t pid, bool date, struct thread *thread) {
+int sched_read_state(struct arena *arena, pid_t pid, struct thread *thread, int *ret_processor) {
     struct proc_stat stat;
     int error = read_stat(pid, thread->tid, &stat);
     if (error)
         return error;
     thread->name = text_clean_name(arena, stat.name);
     thread->state = (unsigned char)stat.state;
+    *ret_processor = stat.processor;
+    return 0;
+}
 
+void sched_read_times(pid_t pid, int processor, struct thread *thread) {
     char text[SCHED_FILE_SIZE];
     if (file_read_small(AT_FDCWD, proc_path(pid, "task/%d/sched", thread->tid).text, text,
-                        sizeof text) > 0) {
-        thread->cpu = sched_value(text, "\nse.sum_exec_runtime") / 1e3;
-        thread->sleeps = (int64_t)sched_value(text, "\nnr_voluntary_switches");
-        if (date && stat.state != 'R')
-            thread->asleep = time_asleep(sched_value(text, "\nse.exec_start"), stat.processor);
-        return 0;
+                        sizeof text) <= 0) {
+        thread->sleeps = proc_status(thread->tid, "voluntary_ctxt_switches:", 0);
+        (void)sched_read_cpu(pid, thread);
+        return;
     }
-    thread->sleeps = proc_status(thread->tid, "voluntary_ctxt_switches:", 0);
-    return sched_read_cpu(pid, thread);
+    thread->cpu = sched_value(text, "\nse.sum_exec_runtime") / 1e3;
+    thread->sleeps = (int64_t)sched_value(text, "\nnr_voluntary_switches");
+    if (thread->state != 'R')
+        thread->asleep = time_asleep(sched_value(text, "\nse.exec_start"), processor);
 }

@@ -7,6 +7,8 @@
 
 /* Sets `cpu` alone, as cheaply as can be. */
 int sched_read_cpu(pid_t pid, struct thread *thread);
-/* Sets `name`, `state`, `cpu` and `sleeps`; with `date` also `asleep`, which may briefly move the
- * calling thread to another processor. */
-int sched_read(struct arena *arena, pid_t pid, bool date, struct thread *thread);
+/* Sets `name` and `state`, and gives the processor where it last ran. */
+int sched_read_state(struct arena *arena, pid_t pid, struct thread *thread, int *ret_processor);
+/* Sets `cpu` and `sleeps`. Given that processor and not -1, it also sets `asleep`, for which the
+ * calling thread briefly moves there. */
+void sched_read_times(pid_t pid, int processor, struct thread *thread);

@@ -36,7 +36,7 @@ struct survey {
     struct cgroups cgroups;
     struct tails tails;
     struct logbooks logbooks;
-    bool fresh;
+    bool fresh, stacks_only;
     int starter; /* 0 once its files are followed. */
     int64_t output_sizes[2];
     struct native_reader *native;
@@ -50,9 +50,12 @@ struct survey {
 struct survey *survey_open(const struct origin *origin, bool fresh) {
     struct survey *survey = must_alloc(sizeof *survey);
     tree_init(&survey->tree, &origin->roots, &origin->reapers);
+    if (origin->census.len)
+        tree_admit(&survey->tree, &origin->census);
     survey->starter = origin->starter;
     memcpy(survey->output_sizes, origin->output_sizes, sizeof survey->output_sizes);
     survey->fresh = fresh;
+    survey->stacks_only = origin->stacks_only;
     survey->network = network_open();
     survey->hardware = hardware_open();
     survey->collectives = collectives_open();
@@ -132,10 +135,11 @@ static bool read_member(struct survey *survey, struct member *member,
         .study = request->plan.study && request->plan.depth > DEPTH_STEPS &&
                  int_list_has(&request->plan.focus, member->pid),
         .unresponsive = int_list_has(&request->unresponsive, member->pid),
+        .stacks_only = survey->stacks_only,
     };
     struct process *process = LIST_PUSH(arena, snapshot->processes);
     member_read(member, arena, &survey->sources, &stat, wanted, process);
-    if (newcomer || wanted.depth > DEPTH_STEPS) {
+    if (!survey->stacks_only && (newcomer || wanted.depth > DEPTH_STEPS)) {
         cgroups_add(&survey->cgroups, member->pid);
         begin_step(progress, READING_FILES, STEP_SECONDS);
         if (!request->keep_off_files) {
@@ -209,11 +213,15 @@ static void read_native(struct survey *survey, const struct plan *plan,
     survey->native_used = clock_steady();
 }
 
-static void read_waits(struct survey *survey, struct arena *arena, struct snapshot *snapshot) {
+static void read_numbers(struct survey *survey, struct arena *arena, struct snapshot *snapshot) {
     const string_list **arguments = ARENA_ARRAY(arena, const string_list *, survey->members.len);
     FOR_EACH (member, survey->members)
         arguments[member - survey->members.at] = &member->arguments;
     claims_from_arguments(arena, arguments, snapshot);
+}
+
+static void read_waits(struct survey *survey, struct arena *arena, struct snapshot *snapshot) {
+    read_numbers(survey, arena, snapshot);
     snapshot->sockets_hidden = sockets_read(arena, snapshot) < 0;
     files_read_locks(arena, snapshot);
 }
@@ -256,13 +264,21 @@ void survey_take(struct survey *survey, const struct survey_request *request,
     begin_step(progress, 0, STEP_SECONDS);
     survey->sources.reading = &progress->reading;
     survey->sources.closed = request->keep_off_files;
-    tree_refresh(&survey->tree, &own);
+    if (!survey->stacks_only || !survey->tree.strangers.len)
+        tree_refresh(&survey->tree, &own);
     update_roster(survey);
     follow_first_output(survey, progress);
     LIST_FILTER(member, survey->members,
                 read_member(survey, member, request, progress, arena, ret));
 
     begin_step(progress, 0, STEP_SECONDS);
+    if (survey->stacks_only) {
+        read_numbers(survey, arena, ret);
+        snapshot_finish(ret);
+        if (ret->depth == DEPTH_NATIVE)
+            read_native(survey, &request->plan, progress, arena, ret);
+        return;
+    }
     if (ret->depth > DEPTH_STEPS)
         read_waits(survey, arena, ret);
     /* 0 stands for an earlier read of the host as a whole that has not returned. */

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "logs/scanner.h"
+#include "probe/proc.h"
 #include "probe/source.h"
 
 struct survey;
@@ -14,6 +15,12 @@ struct origin {
     /* If we started it: the process whose stdout and stderr it got, and their sizes then. */
     int starter;
     int64_t output_sizes[2];
+    /* Only the processes, their ranks and their stacks are wanted, which is several times quicker.
+     * Such snapshots support no verdict. */
+    bool stacks_only;
+    /* With that, and if it is not empty, the host is not searched again. It must outlive the
+     * sampler. */
+    proc_census census;
 };
 
 struct survey_request {

@@ -2,17 +2,11 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "probe/proc.h"
 
 #include <string.h>
 
 /* Some sandboxes report no last pid, so a scan is due after this long in any case. */
 static const double RESCAN_SECONDS = 5;
-
-struct newcomer {
-    int pid;
-    struct proc_stat stat;
-};
 
 void tree_init(struct tree *tree, const int_list *roots, const int_list *reapers) {
     *tree = (struct tree){.earliest = INT64_MAX};
@@ -49,20 +43,34 @@ static bool belongs(const struct tree *tree, const struct proc_stat *stat) {
            (int_list_has(&tree->reapers, stat->parent) && stat->started >= tree->earliest);
 }
 
+void tree_admit(struct tree *tree, const proc_census *newcomers) {
+    int self = getpid();
+    /* Once pids have wrapped around, a child can come before its parent. */
+    for (size_t before = SIZE_MAX; before != tree->members.len;) {
+        before = tree->members.len;
+        FOR_EACH (newcomer, *newcomers)
+            if (newcomer->pid != self && belongs(tree, &newcomer->stat))
+                int_list_add(&tree->arena, &tree->members, newcomer->pid);
+    }
+    FOR_EACH (newcomer, *newcomers)
+        if (!int_list_has(&tree->members, newcomer->pid))
+            int_list_add(&tree->arena, &tree->strangers, newcomer->pid);
+}
+
 void tree_refresh(struct tree *tree, const int_list *own) {
     long last_pid = read_last_pid();
     if (last_pid && last_pid == tree->last_pid && clock_steady() < tree->scanned + RESCAN_SECONDS)
         return;
     SCOPED_ARENA struct arena scratch = {0};
     int_list pids;
-    if (proc_numbers(&scratch, "/proc", &pids) < 0)
+    if (proc_processes(&scratch, &pids) < 0)
         return;
 
     struct tree next = {
         .earliest = tree->earliest, .last_pid = last_pid, .scanned = clock_steady()};
     next.reapers = int_list_copy(&next.arena, &tree->reapers);
     next.sessions = int_list_copy(&next.arena, &tree->sessions);
-    LIST(struct newcomer) newcomers = {0};
+    proc_census newcomers = {0};
     FOR_EACH (pid, pids) {
         struct proc_stat stat;
         if (int_list_has(own, *pid) || int_list_has(&tree->strangers, *pid))
@@ -70,18 +78,9 @@ void tree_refresh(struct tree *tree, const int_list *own) {
         else if (int_list_has(&tree->members, *pid))
             int_list_add(&next.arena, &next.members, *pid);
         else if (proc_stat(*pid, &stat) == 0)
-            *LIST_PUSH(&scratch, newcomers) = (struct newcomer){*pid, stat};
+            *LIST_PUSH(&scratch, newcomers) = (struct proc_entry){*pid, stat};
     }
-    /* Once pids have wrapped around, a child can come before its parent. */
-    for (size_t before = SIZE_MAX; before != next.members.len;) {
-        before = next.members.len;
-        FOR_EACH (newcomer, newcomers)
-            if (belongs(&next, &newcomer->stat))
-                int_list_add(&next.arena, &next.members, newcomer->pid);
-    }
-    FOR_EACH (newcomer, newcomers)
-        if (!int_list_has(&next.members, newcomer->pid))
-            int_list_add(&next.arena, &next.strangers, newcomer->pid);
+    tree_admit(&next, &newcomers);
     tree_release(tree);
     *tree = next;
 }

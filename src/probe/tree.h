@@ -2,9 +2,7 @@
  * of that parent or of its session. */
 #pragma once
 
-#include "base/list.h"
-
-#include <stdint.h>
+#include "probe/proc.h"
 
 struct tree {
     struct arena arena;
@@ -20,6 +18,8 @@ struct tree {
 void tree_init(struct tree *tree, const int_list *roots, const int_list *reapers);
 /* Finds new members and forgets those that are gone. `own` are never members. */
 void tree_refresh(struct tree *tree, const int_list *own);
+/* Sorts these processes into members and strangers. */
+void tree_admit(struct tree *tree, const proc_census *newcomers);
 /* For a member whose pid has passed to another process. */
 void tree_forget(struct tree *tree, int pid);
 void tree_release(struct tree *tree);

@@ -67,7 +67,7 @@ static bool enter(struct census *census, int pid) {
 /* Reads the processes that are new to the census. False if another round is needed. */
 static bool count_round(struct census *census) {
     int_list pids = {0}, *elders = census->search->elders;
-    bool whole = proc_numbers(census->arena, "/proc", &pids) == 0;
+    bool whole = proc_processes(census->arena, &pids) == 0;
     if (elders)
         LIST_FILTER(pid, *elders, int_list_has(&pids, *pid));
     /* The newest are the likeliest to go. */

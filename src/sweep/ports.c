@@ -87,7 +87,7 @@ const char *port_obstacle(struct arena *arena, int port) {
                             port);
     int_list pids = {0};
     double deadline = clock_steady() + SEARCH_SECONDS;
-    (void)proc_numbers(&scratch, "/proc", &pids);
+    (void)proc_processes(&scratch, &pids);
     for (size_t i = pids.len; links.len && i-- > 0 && clock_steady() < deadline;) {
         struct proc_stat stat;
         if (holds_any(pids.at[i], &links) && proc_stat(pids.at[i], &stat) == 0)

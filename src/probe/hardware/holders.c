@@ -71,7 +71,7 @@ static void search_host(struct holders *holders, const struct snapshot *snapshot
     double began = clock_read(CLOCK_THREAD_CPUTIME_ID), deadline = clock_steady() + SEARCH_SECONDS;
     holders_release(holders);
     int_list pids = {0};
-    (void)proc_numbers(&scratch, "/proc", &pids);
+    (void)proc_processes(&scratch, &pids);
     /* Newest first: on a host too large to finish, those are the likeliest. */
     for (size_t i = pids.len; i-- > 0 && clock_steady() < deadline;)
         if (pids.at[i] != helper && !snapshot_process(snapshot, pids.at[i]))

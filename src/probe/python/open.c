@@ -161,7 +161,11 @@ static int choose_layout(struct py_reader *reader, const struct symbols *symbols
     return error;
 }
 
-static bool uses_musl(const mapping_list *mappings) {
+/* The mappings may be the program's alone. */
+static bool uses_musl(const struct symbols *symbols, const mapping_list *mappings) {
+    char loader[256];
+    if (symbols->loader && remote_string(symbols->remote, symbols->loader, loader, sizeof loader))
+        return text_has(loader, "/ld-musl-");
     FOR_EACH (mapping, *mappings)
         if (mapping->executable && text_has(mapping->path, "/ld-musl-"))
             return true;
@@ -193,7 +197,7 @@ static int attach(struct py_reader *reader, pid_t pid, const mapping_list *mappi
         reader->exec_mark_address = reader->hash_secret;
         reader->exec_mark = py_word(reader, reader->hash_secret);
     }
-    reader->descriptor_tid = uses_musl(mappings) ? 0 : GLIBC_DESCRIPTOR_TID;
+    reader->descriptor_tid = uses_musl(&symbols, mappings) ? 0 : GLIBC_DESCRIPTOR_TID;
     bool started = py_word(reader, reader->runtime + reader->layout.runtime_interpreters);
     return reader->remote.error ? reader->remote.error : started ? 0 : -EAGAIN;
 }

@@ -34,15 +34,18 @@ bool symbols_open(struct remote *remote, uint64_t base, struct symbols *ret) {
         return false;
 
     struct symbols symbols = {.remote = remote};
-    uint64_t dynamic = 0;
+    uint64_t dynamic = 0, loader = 0;
     for (const Elf64_Phdr *segment = segments; segment < segments + header.e_phnum; segment++) {
         if (segment->p_type == PT_LOAD && segment->p_offset == 0)
             symbols.bias = base - segment->p_vaddr;
         if (segment->p_type == PT_DYNAMIC)
             dynamic = segment->p_vaddr;
+        if (segment->p_type == PT_INTERP)
+            loader = segment->p_vaddr;
     }
     if (!dynamic)
         return false;
+    symbols.loader = loader ? symbols.bias + loader : 0;
     read_tags(&symbols, symbols.bias + dynamic);
     *ret = symbols;
     return true;

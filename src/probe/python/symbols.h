@@ -7,6 +7,7 @@
 struct symbols {
     struct remote *remote;
     uint64_t bias, table, names, gnu_hash, sysv_hash;
+    uint64_t loader; /* Where the path of a program's dynamic loader is, or 0. */
 };
 
 /* `base` is where the start of the file is mapped. False unless it is 64-bit, dynamic ELF. */

@@ -30,7 +30,7 @@ typedef LIST(struct entry) entry_list;
 static entry_list read_processes(struct arena *arena) {
     entry_list entries = {0};
     int_list pids = {0};
-    (void)proc_numbers(arena, "/proc", &pids);
+    (void)proc_processes(arena, &pids);
     FOR_EACH (pid, pids) {
         struct entry entry = {.pid = *pid};
         if (proc_stat(*pid, &entry.stat) == 0 && entry.stat.state != 'Z')
