@@ -13,7 +13,7 @@ TOKEN = "the secret of a test's job"
 class JobPod:
     """`agents` has the Watched of each host that was started, by its name. host0 is the hub."""
 
-    def __init__(self, job, sandbox, command, stall_timeout):
+    def __init__(self, job, sandbox, command, stall_timeout, options=None):
         self.job = job
         self.sandbox = sandbox
         self.hosts = Hosts(sandbox, int(job.hosts))
@@ -21,6 +21,7 @@ class JobPod:
         self.lost = set()  # Hosts that can no longer hear the others' verdict.
         self._command = command
         self._stall_timeout = stall_timeout
+        self._options = job.run_options if options is None else options
         for index, host in enumerate(self.hosts):
             host.environment.update(HOST=str(index), HOSTS=job.hosts, UNSTALL_TOKEN=TOKEN)
             if job.setup:
@@ -30,7 +31,7 @@ class JobPod:
         return self.hosts[self.hosts.names.index(name)]
 
     def start(self, name):
-        options = ["--hosts", self.hosts.list, *self.job.run_options]
+        options = ["--hosts", self.hosts.list, *self._options]
         watched = self.host(name).watch(self._command, *options, stall_timeout=self._stall_timeout)
         self.agents[name] = watched
 
