@@ -16,7 +16,8 @@ SHELL_FILES = $(shell grep -rlE '^.!.*\b(ba)?sh$$' .ci data examples scripts tes
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
 .PHONY: all deps demo test test-full test-all test-frameworks lint sanitize format clean
-.PHONY: manual soak bench bench-host bench-pod bench-recovery bench-logs venv conda-envs
+.PHONY: manual soak bench bench-pod bench-recovery bench-logs venv conda-envs heavy-envs
+.PHONY: prove-right prove-trainers prove-quiet
 
 # $(call compile,FOLDER,CMAKE OPTIONS[,TARGETS])
 define compile
@@ -54,12 +55,14 @@ test-full: venv conda-envs
 
 test-all: test test-full
 
+heavy-envs:
+	@scripts/make-conda-envs $(UNSTALL_TEST_ENVS) frameworks tensorflow
+	@scripts/make-venv $(UNSTALL_TEST_ENVS)/trainers scripts/requirements-trainers.txt
+
 # About 16 GB of environments. Each job is several processes that import a large framework.
 test-frameworks: TEST_JOBS = 2
-test-frameworks: venv
+test-frameworks: venv heavy-envs
 	$(call compile,$(BUILD),-DUNSTALL_TESTS=ON)
-	@scripts/make-conda-envs $(UNSTALL_TEST_ENVS) tensorflow
-	@scripts/make-venv $(UNSTALL_TEST_ENVS)/trainers scripts/requirements-trainers.txt
 	@scripts/make-venv $(UNSTALL_TEST_ENVS)/xla scripts/requirements-xla.txt
 	UNSTALL_BUILD=$(BUILD) $(PYTEST) -m heavy
 
@@ -68,6 +71,14 @@ SEED ?= 1
 soak: venv all
 	@scripts/make-conda-envs $(UNSTALL_TEST_ENVS) frameworks
 	UNSTALL_BUILD=$(BUILD) $(TOOLS)/python tests/e2e/soak.py --seed $(SEED)
+
+# Each call is a slice of at most 30 minutes, and goes on from the last.
+prove-right: venv all
+	@scripts/make-conda-envs $(UNSTALL_TEST_ENVS) frameworks
+	UNSTALL_BUILD=$(BUILD) $(TOOLS)/python tests/e2e/prove_right.py --seed $(SEED)
+
+prove-trainers prove-quiet: prove-%: venv all heavy-envs
+	UNSTALL_BUILD=$(BUILD) $(TOOLS)/python tests/e2e/prove_$*.py --seed $(SEED)
 
 lint: venv
 	@scripts/install-packages lint
@@ -88,11 +99,17 @@ sanitize: venv
 	ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1 \
 	    UNSTALL_BUILD=$(BUILD)-asan $(PYTEST) -m 'not full and not heavy' -k 'test_replay or every_recording'
 
-bench: bench-host bench-pod bench-logs bench-recovery
-
-bench-host: all
+# Side by side with py-spy and pystack. Every table is printed, even after a target is missed.
+PEERS = $(UNSTALL_TEST_ENVS)/peers
+TORCH_PYTHON = $(UNSTALL_TEST_ENVS)/frameworks/bin/python
+bench: all
 	@scripts/make-conda-envs $(UNSTALL_TEST_ENVS) frameworks
-	$(UNSTALL_TEST_ENVS)/frameworks/bin/python bench/watch_cost.py $(BUILD)/unstall
+	@scripts/make-venv $(PEERS) scripts/requirements-peers.txt
+	@missed=0; \
+	for script in versus stop_time watch_cost; do \
+	    $(TORCH_PYTHON) bench/$$script.py $(BUILD)/unstall $(PEERS)/bin || missed=1; echo; \
+	done; \
+	$(TORCH_PYTHON) bench/overhead.py $(BUILD)/unstall && exit $$missed
 
 bench-pod: venv
 	$(call compile,$(BUILD),-DUNSTALL_TESTS=ON)

@@ -1,10 +1,16 @@
-"""A DistributedDataParallel job whose rank 3 goes into the wrong collective on request."""
+"""ddp_job.py FOLDER: DistributedDataParallel, with four loader workers for each rank.
 
+Once FOLDER has a file `hang`, rank 3 goes into the wrong collective.
+"""
+
+import itertools
 import sys
 import time
 from pathlib import Path
 
 import torch  # type: ignore[import-not-found]
+
+WORKERS = 4
 
 
 def train(folder: Path) -> None:
@@ -12,9 +18,14 @@ def train(folder: Path) -> None:
     rank = torch.distributed.get_rank()
     model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(64, 64))
     optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
-    for step in range(1_000_000):
+    torch.manual_seed(rank)
+    samples = torch.rand(1024, 64)
+    loader = torch.utils.data.DataLoader(
+        samples, 16, sampler=itertools.cycle(range(1024)), num_workers=WORKERS
+    )
+    for step, batch in enumerate(loader):
         optimizer.zero_grad()
-        model(torch.rand(16, 64)).square().mean().backward()
+        model(batch).square().mean().backward()
         optimizer.step()
         if step == 20:
             (folder / "warm").touch()

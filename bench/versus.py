@@ -75,7 +75,7 @@ def race(work: str, tools: dict[str, Sequence[Command]], shown: str, runs: int, 
     rounds = [[seconds_of(tool, shown) for tool in tools.values()] for _ in range(runs + 1)]
     ours, *theirs = (1000 * statistics.median(times) for times in zip(*rounds[1:]))
     peers = ", ".join(f"{name} {ms:,.1f} ms" for name, ms in zip(list(tools)[1:], theirs))
-    ratio = min(theirs) / ours
+    ratio: float = min(theirs) / ours
     verdict = "met" if ratio >= goal else "MISSED"
     print(f"| {work} | {ours:.1f} ms | {peers} | {ratio:.1f}x | {goal}x, {verdict} |", flush=True)
     return ratio >= goal

@@ -1,4 +1,4 @@
-"""Measure what unstall's own processes cost while they watch 8 PyTorch ranks.
+"""Measure what unstall's own processes cost while they watch 8 PyTorch ranks and their workers.
 
 Run it with a Python that has PyTorch. It exits 1 if watching the healthy job misses a target.
 """
@@ -9,17 +9,18 @@ import argparse
 import contextlib
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Callable
+from typing import Callable, Iterable
 
 RANKS = 8
-TARGET_CPU_PERCENT = 1.0
-TARGET_MEGABYTES = 30.0
+TARGET_CPU_PERCENT = 0.5
+TARGET_MEGABYTES = 20.0
 
 
 @dataclass
@@ -39,6 +40,18 @@ def cpu_seconds(process: Path) -> float:
 def memory_megabytes(process: Path) -> dict[str, float]:
     rows = map(str.split, (process / "smaps_rollup").read_text().splitlines()[1:])
     return {name.rstrip(":"): int(kibibytes) * 1024 / 1e6 for name, kibibytes, _ in rows}
+
+
+def usage_of(processes: Iterable[Path]) -> Usage:
+    total = Usage()
+    for process in processes:
+        with contextlib.suppress(OSError):  # It has ended.
+            seconds, memory = cpu_seconds(process), memory_megabytes(process)
+            total.processes += 1
+            total.cpu_seconds += seconds
+            total.pss_megabytes += memory.get("Pss", 0)
+            total.rss_megabytes += memory.get("Rss", 0)
+    return total
 
 
 class Run:
@@ -88,62 +101,78 @@ class Run:
     def owns(self, process: Path) -> bool:
         # By environment and not by ancestry, which a process that detaches itself loses.
         mark = f"BENCH_RUN={self.folder}".encode()
-        return (process / "exe").samefile(self.unstall) and mark in (
-            (process / "environ").read_bytes().split(b"\0")
-        )
+        try:
+            ours = (process / "exe").samefile(self.unstall)
+            return ours and mark in (process / "environ").read_bytes().split(b"\0")
+        except OSError:  # It has ended, or is someone else's.
+            return False
 
     def usage(self) -> Usage:
-        total = Usage()
-        for process in Path("/proc").glob("[0-9]*"):
-            with contextlib.suppress(OSError):  # It has ended, or is someone else's.
-                if self.owns(process):
-                    seconds, memory = cpu_seconds(process), memory_megabytes(process)
-                    total.processes += 1
-                    total.cpu_seconds += seconds
-                    total.pss_megabytes += memory.get("Pss", 0)
-                    total.rss_megabytes += memory.get("Rss", 0)
+        total = usage_of(filter(self.owns, Path("/proc").glob("[0-9]*")))
         if not total.processes:
             self.fail("found none of unstall's processes")
         return total
 
 
-def measure(run: Run, phase: str, seconds: float) -> bool:
-    """Print a row of the table, and return whether it meets the targets."""
+def measure(name: str, usage: Callable[[], Usage], seconds: float) -> tuple[float, float]:
+    """Print a row of the table, and give its share of a core and its RSS."""
     start = time.monotonic()
-    samples = [run.usage()]
+    samples = [usage()]
     while time.monotonic() - start < seconds:
-        time.sleep(0.25)
-        samples.append(run.usage())
+        time.sleep(1)
+        samples.append(usage())
     cpu = 100 * (samples[-1].cpu_seconds - samples[0].cpu_seconds) / (time.monotonic() - start)
     processes = max(sample.processes for sample in samples)
     pss = max(sample.pss_megabytes for sample in samples)
     rss = max(sample.rss_megabytes for sample in samples)
-    print(f"{phase:8} {processes:9} {cpu:12.2f}% {pss:7.1f} MB {rss:7.1f} MB", flush=True)
-    return cpu <= TARGET_CPU_PERCENT and rss <= TARGET_MEGABYTES
+    print(f"| {name} | {processes} | {cpu:.2f}% | {rss:.1f} MB | {pss:.1f} MB |", flush=True)
+    return cpu, rss
+
+
+def measure_spy(run: Run, spy: Path, seconds: float) -> tuple[float, float]:
+    """The time that py-spy takes to attach is left out, as is the start of unstall's watch."""
+    start = json.loads((run.folder / "run/events.jsonl").read_text().split("\n")[0])
+    command = [str(spy), "record", "--rate=1", "--subprocesses", f"--pid={start['pid']}"]
+    with subprocess.Popen(
+        [*command, "--output", run.folder / "profile"], stdout=subprocess.DEVNULL
+    ) as popen:
+        try:
+            time.sleep(15)
+            return measure(
+                "`py-spy record --rate 1`, healthy",
+                lambda: usage_of([Path(f"/proc/{popen.pid}")]),
+                seconds,
+            )
+        finally:
+            popen.send_signal(signal.SIGINT)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("unstall", type=Path, help="the binary to measure")
-    parser.add_argument("--seconds", type=float, default=30, help="length of each phase")
+    parser.add_argument("peers", type=Path, help="the folder that has py-spy")
+    parser.add_argument("--seconds", type=float, default=30, help="length of a phase")
     args = parser.parse_args()
 
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         run = stack.enter_context(contextlib.closing(Run(args.unstall.resolve(), folder)))
-        print(f"Watching {RANKS} DDP ranks, for {args.seconds:.0f} s in each state", flush=True)
         run.wait_until((folder / "warm").exists, "the job to start training")
-        print(f"{'job':8} {'processes':>9} {'of one core':>13} {'peak PSS':>10} {'peak RSS':>10}")
+        print("| Watcher and job | Processes | Of one core | Peak RSS | Peak PSS |")
+        print("|---|---|---|---|---|")
         # A job's first steps are sampled closely for a few seconds, once, to look for waste.
-        measure(run, "opening", args.seconds)
-        met = measure(run, "healthy", args.seconds)
+        measure("`unstall run`, first steps", run.usage, args.seconds)
+        # Twice as long, so that the thorough samples, which are 30 s apart, have their share.
+        cpu, rss = measure("`unstall run`, healthy", run.usage, 2 * args.seconds)
         if alarms := run.states() - {"healthy", "idle"}:
             run.fail(f"the healthy job was called {', '.join(sorted(alarms))}")
+        spy_cpu, spy_rss = measure_spy(run, args.peers / "py-spy", args.seconds)
         (folder / "hang").touch()
         run.wait_until(lambda: "stuck" in run.states(), "the verdict")
-        measure(run, "stuck", args.seconds)
+        measure("`unstall run`, stuck", run.usage, args.seconds)
 
-    target = f"{TARGET_CPU_PERCENT:.0f}% of a core and {TARGET_MEGABYTES:.0f} MB of RSS"
+    met = cpu < min(TARGET_CPU_PERCENT, spy_cpu) and rss < min(TARGET_MEGABYTES, spy_rss)
+    target = f"under py-spy, {TARGET_CPU_PERCENT}% of a core and {TARGET_MEGABYTES:.0f} MB of RSS"
     print(f"The target for a healthy job, {target}, is {'met' if met else 'MISSED'}.")
     return 0 if met else 1
 

@@ -13,6 +13,9 @@ static const double THOROUGH_SECONDS = 30;
 /* A pause is worth a closer look once it is longer than two steps, within these bounds. */
 static const double PAUSE_SECONDS = 0.75, LONGEST_PAUSE = 4;
 
+/* The sample that is to raise an alarm comes just after it falls due. */
+static const double RIPE_MARGIN = 0.1;
+
 /* Past this share of time spent fetching, it matters whether the device idles meanwhile. */
 static const double LOAD_SHARE = 0.4;
 
@@ -81,6 +84,8 @@ static struct plan make_plan(const struct scene *scene, const struct verdict *ve
     double left = stopwatch_time_left(&history->step_clock.stopwatch, &history->limits);
     if (left > 0 && !history->step_clock.stopwatch.rests)
         plan.interval = MIN(plan.interval, MAX(left, 1));
+    if (verdict->ripens > 0)
+        plan.interval = MIN(plan.interval, verdict->ripens + RIPE_MARGIN);
     /* Counters may advance within a step that never ends. */
     bool advancing =
         all_advance(history) && !(history->step_clock.stopwatch.spent && left <= plan.interval);

@@ -209,6 +209,7 @@ struct verdict judge(const struct scene *scene, struct history *history) {
         if (scene->snapshot->ended && scene->snapshot->status > 0 && !history->interrupted)
             verdict.state = STATE_FAILED;
         verdict.stalled = suspects.len ? first->diagnosis.age : 0;
+        verdict.ripens = suspects.len ? MAX(first->diagnosis.due - first->diagnosis.age, 0) : 0;
         if (suspects.len && first->diagnosis.state != STATE_IDLE)
             *LIST_PUSH(scene->arena, verdict.findings) = first->diagnosis.finding;
         if (verdict.state == STATE_HEALTHY)

@@ -52,8 +52,9 @@ struct verdict {
     /* False while the job has made no progress for too short a time to tell: the state is then
      * `healthy`, and the findings are only the reading so far. */
     bool settled;
-    bool pending; /* Watching for longer may yet show waste, or worse. */
-    int reminder; /* Rises when a lasting finding is worth saying again. */
+    double ripens; /* Then, in how long that reading will be an alarm; else 0. Not stored. */
+    bool pending;  /* Watching for longer may yet show waste, or worse. */
+    int reminder;  /* Rises when a lasting finding is worth saying again. */
     bool ended;
     /* The option whose time has run out, such as "--max-startup", if the user has set one. */
     const char *limit;

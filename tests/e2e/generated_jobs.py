@@ -15,7 +15,8 @@ from dataclasses import dataclass
 
 from generated_faults import CUT_LINK, FAULTS, FEEDER_GIVES_UP, NEVER_STARTED, Fault
 
-CUE = "reached at"
+CUE = "reached"
+_GIVE_CUE = f'print("{CUE}")\nopen("{CUE}", "a").close()'  # The file has the time.
 
 
 @dataclass(frozen=True)
@@ -255,9 +256,7 @@ def _event(plan, healthy, count):
             _fill("def housekeeping(rank):\n    CODE", "CODE", code),
             "housekeeping(rank)",
         )
-    return _fill(
-        f'if {condition}:\n    print("{CUE}", time.time())\n    CODE', "CODE", code
-    ), helper
+    return _fill(f"if {condition}:\n    CODE", "CODE", f"{_GIVE_CUE}\n{code}"), helper
 
 
 def _program(plan, healthy):
@@ -271,7 +270,7 @@ def _program(plan, healthy):
     source = source.replace("  # starves", "  # blame" if plan.fault is FEEDER_GIVES_UP else "")
     main = f"{framework.setup}\ndata = {batches}\n" + _fill(loop, "BODY", "\n".join(parts))
     if plan.fault is NEVER_STARTED:
-        main = f'print("{CUE}", time.time())\n{main}'
+        main = f"{_GIVE_CUE}\n{main}"
     if plan.launcher == "spawn":
         start = f"torch.multiprocessing.spawn(main, ({plan.world},), {plan.world})"
     else:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import shutil
 import time
 
@@ -39,6 +38,7 @@ class Trial(Watching):
         path = sandbox.folder / "train.py"
         path.write_text(source)
         self.job = job = load_job(path)
+        self._cue_file = sandbox.folder / job.cue
         sandbox.use_env(job.env)
         sandbox.environment["JOB"] = path.name
         command = ["bash", "-c", job.launch]
@@ -55,10 +55,8 @@ class Trial(Watching):
         self.agents = list(self._pod.connected().values())
 
     def cue_time(self):
-        """The time that the job has printed after its cue, or None."""
-        output = "".join(agent.output() for agent in self.agents)
-        found = re.search(rf"{self.job.cue}\s*(\d{{10}}\.\d+)", output)
-        return found and float(found[1])
+        """When the job made the file that is named as its cue, or None."""
+        return self._cue_file.stat().st_mtime if self._cue_file.exists() else None
 
 
 def keep_files(sandbox, folder):

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from paths import BUILD, UNSTALL
 
-SLICE_MINUTES = 25
+SLICE_MINUTES = 24  # With the trials that are under way by then, at most 30.
 
 
 class Ledger:

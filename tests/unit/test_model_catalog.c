@@ -160,6 +160,22 @@ static void remembered_answers_are_the_right_ones(void **state) {
     }
 }
 
+static bool is_users(const char *file) {
+    struct frame frame = {.file = file, .function = "helper"};
+    catalog_label(&(frame_list){&frame, 1, 1});
+    return frame.user;
+}
+
+static void frameworks_are_known_outside_site_packages(void **state) {
+    (void)state;
+    assert_false(is_users("/deps/jax/_src/pjit.py"));
+    assert_false(is_users("/src/pytorch/torch/nn/modules/module.py"));
+    assert_false(is_users("/src/transformers/src/transformers/modeling_utils.py"));
+    assert_true(is_users("/src/examples/jax/model.py"));
+    assert_true(is_users("/home/me/torch/train.py"));
+    assert_true(is_users("/home/me/transformers/examples/pytorch/run_clm.py"));
+}
+
 static void each_alternative_becomes_a_row(void **state) {
     (void)state;
     static const char text[] = "python send net/*.py put|post \"a message\" peer=dst # Why.\r\n";
@@ -203,6 +219,7 @@ int main(void) {
         cmocka_unit_test(a_shadowed_row_is_found),
         cmocka_unit_test(every_built_in_row_is_sound_and_can_apply),
         cmocka_unit_test(remembered_answers_are_the_right_ones),
+        cmocka_unit_test(frameworks_are_known_outside_site_packages),
         cmocka_unit_test(each_alternative_becomes_a_row),
         cmocka_unit_test(names_are_split_into_words),
         cmocka_unit_test(every_cause_has_a_page_that_fits_80_columns),

@@ -1,0 +1,27 @@
+"""step_job.py RANK FOLDER: one of two DDP ranks that compute without a pause.
+
+Rank 0 adds a line to FOLDER/steps with the time at which each step ends.
+"""
+
+import sys
+import time
+
+import torch  # type: ignore[import-not-found]
+
+
+def train(rank: int, folder: str) -> None:
+    torch.distributed.init_process_group("gloo", f"file://{folder}/store", None, 2, rank)
+    torch.manual_seed(rank)
+    layers = [torch.nn.Linear(128, 128) for _ in range(4)]
+    model = torch.nn.parallel.DistributedDataParallel(torch.nn.Sequential(*layers))
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.001)
+    with open(f"{folder}/steps", "a", buffering=1) as log:
+        for _step in range(10**9):
+            optimizer.zero_grad()
+            model(torch.rand(2048, 128)).square().mean().backward()
+            optimizer.step()
+            if rank == 0:
+                print(time.monotonic(), file=log)
+
+
+train(int(sys.argv[1]), sys.argv[2])
