@@ -178,7 +178,7 @@ static void read_site(struct interpreter *in, const struct py_frame *from, struc
     if (!source && sources_get(in->sources, in->process->pid, in->process->age, from->file,
                                &source) == -ESTALE)
         in->process->edited = frame->file;
-    const struct site *site = source ? source_site(source, from->line) : NULL;
+    const struct source_site *site = source ? source_site(source, from->line) : NULL;
     if (!site)
         return;
     frame->text = arena_strdup(in->arena, site->text);

@@ -13,7 +13,7 @@ struct source {
     struct arena *arena;
     const char *text;
     statement_list statements;
-    LIST(struct site) sites;
+    LIST(struct source_site) sites;
 };
 
 /* Copies a string literal, counting its lines. Gives what follows it. */
@@ -112,7 +112,7 @@ static bool leaves_loop(const char *text) {
 }
 
 /* Looks for a call such as exists("x"), glob(pattern) or marker.exists(). */
-static void find_polled_path(struct arena *arena, const char *text, struct site *site) {
+static void find_polled_path(struct arena *arena, const char *text, struct source_site *site) {
     for (const char *at = text; *at && !site->path && !site->path_name;
          at += MAX(name_length(at), 1)) {
         size_t length = name_length(at);
@@ -133,7 +133,7 @@ static void find_polled_path(struct arena *arena, const char *text, struct site 
 }
 
 static void describe_loop(struct source *source, const struct statement *header,
-                          struct site *site) {
+                          struct source_site *site) {
     const struct statement *end = source->statements.at + source->statements.len;
     struct loop *loop = &site->loop;
     bool is_while = opens_with(header->text, "while");
@@ -172,7 +172,7 @@ static void add_entered(struct arena *arena, const char *text, string_list *name
     }
 }
 
-static void find_awaited(struct arena *arena, const char *text, struct site *site) {
+static void find_awaited(struct arena *arena, const char *text, struct source_site *site) {
     const char *acquire = strstr(text, ".acquire("), *name = acquire;
     if (acquire) {
         while (name > text && is_name_part(name[-1]))
@@ -185,7 +185,8 @@ static void find_awaited(struct arena *arena, const char *text, struct site *sit
     }
 }
 
-static void describe(struct source *source, const struct statement *statement, struct site *site) {
+static void describe(struct source *source, const struct statement *statement,
+                     struct source_site *site) {
     site->text = mask_secrets(source->arena, statement->text, strlen(statement->text), TEXT_LIMIT);
     find_awaited(source->arena, statement->text, site);
     int indent = statement->indent + 1;
@@ -210,13 +211,13 @@ static void describe(struct source *source, const struct statement *statement, s
     }
 }
 
-const struct site *source_site(struct source *source, int line) {
+const struct source_site *source_site(struct source *source, int line) {
     FOR_EACH (site, source->sites)
         if (site->line == line)
             return site;
     FOR_EACH (statement, source->statements) {
         if (statement->first <= line && line <= statement->last) {
-            struct site *site = LIST_PUSH(source->arena, source->sites);
+            struct source_site *site = LIST_PUSH(source->arena, source->sites);
             site->line = line;
             describe(source, statement, site);
             return site;

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 
 /* Names are dotted, as py_lookup takes them. Strings other than `text` and the header are raw. */
-struct site {
+struct source_site {
     int line;
     const char *text; /* The statement, masked. */
     struct loop loop;
@@ -29,7 +29,7 @@ const statement_list *source_statements(const struct source *source);
 /* Never fails: text that is not Python only gives poor answers. */
 struct source *source_parse(struct arena *arena, const char *text);
 /* NULL if there is no such line. Valid until the next call. */
-const struct site *source_site(struct source *source, int line);
+const struct source_site *source_site(struct source *source, int line);
 /* Whether any statement has that text, in either case. Comments and docstrings do not count. */
 bool source_mentions(const struct source *source, const char *text);
 /* One line of a file in any language, masked, or NULL. */

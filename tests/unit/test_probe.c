@@ -35,7 +35,7 @@ static const char program[] =
              /* 24 */ "    train()\n"
              /* 25 */ "    while True: time.sleep(1)";
 
-static const char *describe(struct arena *arena, const struct site *site) {
+static const char *describe(struct arena *arena, const struct source_site *site) {
     if (!site)
         return "nothing";
     const struct loop *loop = &site->loop;
@@ -91,7 +91,7 @@ static void source_that_is_cut_anywhere_is_still_parsed(void **state) {
         struct source *source = source_parse(&arena, text);
         assert_non_null(source_site(source, 1));
         for (int line = 2; line < 25; line++) {
-            const struct site *site = source_site(source, line);
+            const struct source_site *site = source_site(source, line);
             assert_true(!site || site->loop.first <= line);
         }
     }
