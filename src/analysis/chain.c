@@ -156,8 +156,11 @@ struct chain chain_follow(struct arena *arena, const struct history *history,
 
     struct chain chain = {.start = start, .end = visits.at[best].node, .weight = (int)best_weight};
     chain.path.len = 1;
-    for (size_t i = best; i; i = visits.at[i].from)
+    for (size_t i = best; i; i = visits.at[i].from) {
         chain.path.len++;
+        chain.guessed |= visits.at[i].certainty == EDGE_MAYBE &&
+                         visits.at[visits.at[i].from].node->kind == WAIT_DEVICE;
+    }
     chain.path.at = ARENA_ARRAY(arena, const struct node *, chain.path.cap = chain.path.len);
     for (size_t i = best, place = chain.path.len; place-- > 0; i = visits.at[i].from)
         chain.path.at[place] = visits.at[i].node;

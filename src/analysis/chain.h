@@ -7,6 +7,8 @@ struct chain {
     LIST(const struct node *) path; /* From the main thread to the end; never empty. */
     const struct node *start, *end;
     const struct process_track *culprit; /* The rank, or main program, that the end belongs to. */
+    /* The path only guesses that a wait for a result is for another thread, and not for peers. */
+    bool guessed;
     int weight; /* How well the end explains a stall; of two chains the heavier is the cause. */
 };
 

@@ -84,7 +84,7 @@ static suspect_list find_suspects(const struct scene *scene) {
         if (chain_excused(chain) || (!all_wait && chain_waits_for_peers(chain)))
             continue;
         diagnosis = diagnose(scene, chain);
-        if (diagnosis.proof || !scene->excused)
+        if ((diagnosis.proof && !chain->guessed) || !scene->excused)
             add_suspect(scene, &suspects, chain, diagnosis);
     }
 
