@@ -83,7 +83,8 @@ static void write_item(struct buf *out, const struct field *field, const void *i
         buf_printf(out, "%.17g", isfinite(*(const double *)item) ? *(const double *)item : 0);
         break;
     case FIELD_STRING:
-        json_put_string(out, *(const char *const *)item);
+        /* Only in a list is NULL met, and no reader would take a null there. */
+        json_put_string(out, *(const char *const *)item ?: "");
         break;
     case FIELD_ENUM:
         json_put_string(out, field->names[*(const int *)item]);

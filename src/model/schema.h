@@ -1,7 +1,8 @@
 /* Describes plain records as tables, so that one piece of code writes, reads and copies them all.
  *
  * The serial form is JSON. Zero, false, NULL and empty fields are left out, and unknown keys are
- * ignored, so adding a field breaks neither old files nor old readers. */
+ * ignored, so adding a field breaks neither old files nor old readers. A NULL in a list becomes "".
+ */
 #pragma once
 
 #include "base/buf.h"
