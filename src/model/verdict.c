@@ -35,8 +35,11 @@ uint64_t verdict_identity(const struct verdict *verdict) {
         return hash;
     const struct finding *first = &verdict->findings.at[0];
     hash = hash_number(hash_text(hash, cause_names[first->cause]), (uint64_t)first->where.line);
-    if (verdict->state == STATE_SLOW)
-        hash = hash_number(hash_number(hash, verdict->findings.len), (uint64_t)verdict->reminder);
+    if (verdict->state == STATE_SLOW) {
+        hash = hash_number(hash, (uint64_t)verdict->reminder);
+        FOR_EACH (finding, verdict->findings)
+            hash = hash_text(hash, cause_names[finding->cause]);
+    }
     FOR_EACH (rank, first->ranks)
         hash = hash_number(hash, (uint64_t)*rank);
     return hash_text(hash, first->where.file);
