@@ -85,9 +85,10 @@ lint: venv
 	clang-format --dry-run --Werror $(C_FILES)
 	$(TOOLS)/ruff format --check
 	$(TOOLS)/ruff check
-	$(TOOLS)/mypy python $(wildcard scripts/*.py scripts/manual/*.py bench/*.py)
+	$(TOOLS)/mypy python $(wildcard scripts/*.py scripts/manual/*.py scripts/layers/*.py bench/*.py)
 	shellcheck $(SHELL_FILES) share/bash-completion/completions/unstall
 	$(call compile,$(BUILD)-lint,-DUNSTALL_TESTS=ON -DUNSTALL_WERROR=ON)
+	$(TOOLS)/python -B scripts/layers/check.py $(BUILD)-lint
 	@echo clang-tidy
 	@echo $(TIDY_FILES) | xargs -n 1 -P $(BUILD_JOBS) \
 	    clang-tidy --quiet --extra-arg=-fno-caret-diagnostics -p $(BUILD)-lint

@@ -3,11 +3,11 @@
 #include "base/clock.h"
 #include "cli/cli.h"
 #include "cli/option_variables.h"
+#include "handover/handover.h"
 #include "hooks/requeue.h"
 #include "pod/command.h"
 #include "pod/self.h"
 #include "probe/proc.h"
-#include "recovery/handover.h"
 #include "report/report.h"
 #include "steward/refusal.h"
 

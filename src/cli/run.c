@@ -3,12 +3,12 @@
 #include "base/text.h"
 #include "cli/appointment.h"
 #include "cli/metrics_options.h"
+#include "handover/handover.h"
 #include "job/flight_setup.h"
 #include "job/run_dir.h"
 #include "job/watcher.h"
 #include "pod/host_list.h"
 #include "pod/mistakes.h"
-#include "recovery/handover.h"
 
 #include <stdio.h>
 #include <string.h>

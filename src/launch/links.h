@@ -1,8 +1,8 @@
 /* Keeps in touch with a job's hosts: follows each, and connects again to one that is lost. */
 #pragma once
 
+#include "handover/handover.h"
 #include "launch/session.h"
-#include "recovery/handover.h"
 
 struct link {
     struct job_state state; /* The latest that the host has told. */

@@ -2,9 +2,9 @@
 
 SCHEMA(argument, SCALAR(argument, name), SCALAR(argument, shape), SCALAR(argument, value));
 
-SCHEMA(feed, SCALAR(feed, expression), SCALAR(feed, consumer), SCALAR(feed, hash),
-       SCALAR(feed, elements), SCALAR(feed, file), SCALAR(feed, function), SCALAR(feed, text),
-       SCALAR(feed, line));
+static SCHEMA(feed, SCALAR(feed, expression), SCALAR(feed, consumer), SCALAR(feed, hash),
+              SCALAR(feed, elements), SCALAR(feed, file), SCALAR(feed, function),
+              SCALAR(feed, text), SCALAR(feed, line));
 
 const char *const scope_names[] = {"unknown", "rank", "job", NULL};
 

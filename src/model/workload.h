@@ -55,5 +55,5 @@ struct workload {
     struct batch batch;
 };
 
-extern const struct schema workload_schema, argument_schema, feed_schema;
+extern const struct schema workload_schema, argument_schema;
 extern const char *const scope_names[];

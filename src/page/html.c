@@ -13,6 +13,8 @@ extern const char data_page[];
 
 enum { MOST_TRAITS = 300, MOST_VARIANTS = 8, OPEN_LINES = 25, MOST_LINES = 300 };
 
+static section_writer html_traits, html_output, html_absences;
+
 static const struct section {
     const char *id, *link, *title;
     section_writer *write;
@@ -47,7 +49,7 @@ static void put_variants(struct arena *arena, struct buf *out, const struct trai
     html_rest(out, MOST_VARIANTS + 1, row->variants.len, "values");
 }
 
-void html_traits(struct arena *arena, struct buf *out, const struct gist *gist) {
+static void html_traits(struct arena *arena, struct buf *out, const struct gist *gist) {
     const makeup_list *makeups = &gist->casefile->timeline.makeups;
     trait_table table = trait_table_of(arena, makeups);
     size_t hosts = 0, shown = MIN(table.len, (size_t)MOST_TRAITS);
@@ -74,7 +76,7 @@ void html_traits(struct arena *arena, struct buf *out, const struct gist *gist) 
     html_rest(out, shown, table.len, "rows");
 }
 
-void html_output(struct arena *arena, struct buf *out, const struct gist *gist) {
+static void html_output(struct arena *arena, struct buf *out, const struct gist *gist) {
     const char *output = gist->casefile->output;
     if (!output || !*output)
         return;
@@ -86,7 +88,7 @@ void html_output(struct arena *arena, struct buf *out, const struct gist *gist) 
     html(out, "<pre>\n%s</pre>\n", last);
 }
 
-void html_absences(struct arena *arena, struct buf *out, const struct gist *gist) {
+static void html_absences(struct arena *arena, struct buf *out, const struct gist *gist) {
     (void)arena;
     if (!gist->absences.len && !gist->casefile->problems.len)
         return;

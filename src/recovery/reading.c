@@ -8,10 +8,10 @@ SCHEMA(tally, SCALAR(tally, starting), SCALAR(tally, compiling), SCALAR(tally, t
        SCALAR(tally, stuck), SCALAR(tally, idle), SCALAR(tally, redoing), SCALAR(tally, has_step),
        SCALAR(tally, first_step), SCALAR(tally, last_step), SCALAR(tally, step_time),
        SCALAR(tally, epochs), SCALAR(tally, unseen_before), SCALAR(tally, unseen_after));
-SCHEMA(reading, SCALAR(reading, attempt), SCALAR(reading, sampled),
-       RECORD(reading, verdict, verdict), RECORD(reading, tally, tally), SCALAR(reading, advancing),
-       SCALAR(reading, suspended), SCALAR(reading, terminated), SCALAR(reading, ended),
-       SCALAR(reading, saved), SCALARS(reading, ports));
+static SCHEMA(reading, SCALAR(reading, attempt), SCALAR(reading, sampled),
+              RECORD(reading, verdict, verdict), RECORD(reading, tally, tally),
+              SCALAR(reading, advancing), SCALAR(reading, suspended), SCALAR(reading, terminated),
+              SCALAR(reading, ended), SCALAR(reading, saved), SCALARS(reading, ports));
 
 enum { MOST_KEPT = 4096, LEAST_TEXT = 200 };
 

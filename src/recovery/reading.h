@@ -37,7 +37,7 @@ struct reading {
     int_list ports;  /* The TCP ports that the job will want to listen on again. */
 };
 
-extern const struct schema reading_schema, tally_schema;
+extern const struct schema tally_schema;
 
 /* Appends it as JSON of at most `limit` bytes, which must be a few thousand. The verdict's rows are
  * cut first, and then its other lists and its text. */

@@ -1,7 +1,7 @@
 #include "steward/liaison.h"
 
 #include "base/clock.h"
-#include "recovery/handover.h"
+#include "handover/handover.h"
 
 static const double REPORT_SPACING = 5;
 

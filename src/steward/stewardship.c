@@ -1,9 +1,9 @@
 #include "steward/stewardship.h"
 
 #include "base/clock.h"
+#include "handover/handover.h"
 #include "hooks/requeue.h"
 #include "pod/command.h"
-#include "recovery/handover.h"
 #include "steward/assembly.h"
 #include "steward/crier.h"
 #include "steward/liaison.h"

@@ -53,7 +53,8 @@ static int gravity(const struct communicator_rank *rank) {
                                                : rank->error != NULL;
 }
 
-const struct communicator_rank *counts_trouble(const struct scene *scene) {
+/* The first rank that RAS has lately called dead or silent, or that has an error; or NULL. */
+static const struct communicator_rank *find_trouble(const struct scene *scene) {
     const struct history *history = scene->history;
     const struct count_track *counts = collective_counts(&history->collectives, 0, false);
     const struct communicator_rank *worst = NULL;
@@ -67,7 +68,7 @@ const struct communicator_rank *counts_trouble(const struct scene *scene) {
 }
 
 static void add_trouble(const struct scene *scene, struct diagnosis *diagnosis) {
-    const struct communicator_rank *rank = counts_trouble(scene);
+    const struct communicator_rank *rank = find_trouble(scene);
     if (!rank)
         return;
     const char *who = stand_name_rank(scene->arena, scene->history, rank);

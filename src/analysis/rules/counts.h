@@ -7,9 +7,8 @@
 /* Whether other ranks wait in a collective that this one has not launched, though it waits in none
  * itself. If it waits for its device, that device is what holds up the job. */
 bool counts_hold_up(const struct scene *scene, const struct chain *chain);
-/* The first rank that RAS has lately called dead or silent, or that has an error; or NULL. */
-const struct communicator_rank *counts_trouble(const struct scene *scene);
-/* Adds who has launched what, and that trouble, to a diagnosis of `stuck` or `unknown`. */
+/* Adds who has launched what, and the trouble that RAS has seen, to a diagnosis of `stuck` or
+ * `unknown`. */
 void add_counts(const struct scene *scene, struct diagnosis *diagnosis);
 
 /* Words for a mismatch, by the stand of a rank at fault. The summary is NULL if it adds nothing. */

@@ -3,12 +3,12 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "handover/handover.h"
 #include "launch/host/container.h"
 #include "launch/host/ending.h"
 #include "launch/host/preparation.h"
 #include "launch/host/remains.h"
 #include "launch/host/salvage.h"
-#include "recovery/handover.h"
 #include "remote/fleet.h"
 #include "wrap/wrap.h"
 

@@ -3,7 +3,7 @@
  *   state.json  a job_state, padded and rewritten in place, so that a full disk cannot lose it
  *   output      a spool
  *   control     a FIFO, which has a reader for as long as the job has a supervisor
- *   ledger      see recovery/handover.h
+ *   ledger      see handover/handover.h
  *   run-dir     a link to the directory that the user has named with --run-dir
  *   called-off  is there once `unstall stop` has been here
  *

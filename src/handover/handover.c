@@ -1,4 +1,4 @@
-#include "recovery/handover.h"
+#include "handover/handover.h"
 
 #include "base/file.h"
 
