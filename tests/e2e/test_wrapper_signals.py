@@ -81,7 +81,7 @@ def test_signals_by_name(lab: Lab) -> None:
         lambda: proc(witness, "cmdline").rstrip("\0") == "job-witness\0" + "\0".join(python(ECHO))
     )
     everyone = [run.pid, *descendants(run.pid)]
-    send([run.pid, *(pid for pid in everyone if "unstall" in proc(pid, "comm"))], signal.SIGTERM)
+    send([pid for pid in everyone if "unstall" in proc(pid, "comm")], signal.SIGTERM)
     assert signals_so_far(run) == [signal.SIGTERM]
     matching = [pid for pid in everyone if "sigwaitinfo" in proc(pid, "cmdline")]
     assert job in matching
