@@ -19,6 +19,11 @@ static inline double clock_wall(void) {
     return clock_read(CLOCK_REALTIME);
 }
 
+static inline struct timespec clock_timespec(double seconds) {
+    time_t whole = (time_t)seconds;
+    return (struct timespec){whole, (long)((seconds - (double)whole) * 1e9)};
+}
+
 /* What is left until a steady-clock deadline, as poll(2) wants it. */
 static inline int clock_ms_until(double deadline) {
     double left = deadline - clock_steady();

@@ -253,6 +253,23 @@ def test_a_thread_that_moves_bytes_is_not_paused(lab: Lab, seizer: Dumper) -> No
     assert seizer.capture(job.pid, rounds=5)["paused"] == 0
 
 
+def test_a_thread_that_computes_and_writes_by_turns_is_soon_left_alone(
+    lab: Lab, seizer: Dumper
+) -> None:
+    job = lab.start(lab.build("calls.c"), "bursts")
+
+    def pauses_during(writes: int) -> int:
+        def written() -> int:
+            return int(Path(f"/proc/{job.pid}/io").read_text().split()[3]) >> 20
+
+        goal, pauses = written() + writes, 0
+        while written() < goal:
+            pauses += seizer.capture(job.pid)["paused"]
+        return pauses
+
+    eventually(lambda: pauses_during(3) == 0)
+
+
 def test_each_signal_arrives_once(lab: Lab, seizer: Dumper) -> None:
     job = lab.start(lab.build("calls.c"))
     seizer.find(job.pid, "in_spin")

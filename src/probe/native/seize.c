@@ -23,7 +23,7 @@
 enum { USUAL_STACK = 32 * 1024, TRACER_STACK = 256 * 1024 };
 /* The tracer outstays the caller, as only it can undo an EINTR when a starved thread stops late. */
 static const double caller_seconds = 0.25, tracer_seconds = 2;
-static const double longest_stop_seconds = 0.05;
+static const double prompt_seconds = 1e-4, longest_stop_seconds = 0.05;
 
 /* Shared by the caller and the tracer; the last to leave frees it. */
 struct seizure {
@@ -46,13 +46,8 @@ static void leave(struct seizure **shared) {
     free(seizure);
 }
 
-static struct timespec timespec_of(double seconds) {
-    time_t whole = (time_t)seconds;
-    return (struct timespec){whole, (long)((seconds - (double)whole) * 1e9)};
-}
-
 static bool await_post(sem_t *semaphore, double deadline) {
-    struct timespec until = timespec_of(deadline);
+    struct timespec until = clock_timespec(deadline);
     return TEMP_FAILURE_RETRY(sem_clockwait(semaphore, CLOCK_MONOTONIC, &until)) == 0;
 }
 
@@ -73,7 +68,9 @@ static int await_stop(pid_t tid) {
             return -ESRCH;
         if (waited > tracer_seconds)
             return -EBUSY;
-        struct timespec pause = timespec_of(waited < 1e-3 ? 15e-6 : waited < 0.05 ? 1e-4 : 1e-3);
+        if (waited < prompt_seconds) /* The shortest sleep would take longer. */
+            continue;
+        struct timespec pause = clock_timespec(waited < 1e-3 ? 15e-6 : waited < 0.05 ? 1e-4 : 1e-3);
         nanosleep(&pause, NULL);
     }
     /* A group stop looks like our own, and the kernel resumes it when we detach. */

@@ -9,7 +9,7 @@
 #include "probe/native/task.h"
 
 enum { BLOCKED_TRIES = 3 };
-static const double watch_seconds = 0.25;
+static const double watch_seconds = 0.25, calm_wait_seconds = 0.5;
 
 static struct calm_mark *mark_of(struct thread_history *history, pid_t tid) {
     return &history->marks[(size_t)tid % COUNT_OF(history->marks)];
@@ -75,7 +75,8 @@ static int copy_running(struct thread_history *history, struct native_stack *sta
         else if (may_seize)
             error = seize_if_calm(mark, stack, data, deadline, copy);
         /* Calm is waited for once; a thread that breaks it would do so again. */
-        double from = may_seize && calm_due(mark) == due ? MAX(started, due) : started;
+        bool nearly_calm = may_seize && calm_due(mark) == due && due <= started + calm_wait_seconds;
+        double from = nearly_calm ? MAX(started, due) : started;
         if (error != -EAGAIN || clock_steady() >= MIN(deadline, from + watch_seconds))
             return error;
         if (!glimpse.ring)
