@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "hooks/delivery.h"
-#include "wrap/process.h"
+#include "wrap/setup.h"
 
 #include <math.h>
 #include <poll.h>
@@ -68,13 +68,13 @@ static void complain(const struct hooks *hooks, const struct route *route, enum 
 /* Leaves the terminal, the descriptors and the command line of the process that it was. */
 static void set_out(struct arena *arena, struct hook_settings *settings, int report, int turn) {
     setsid();
-    process_ignore_signals();
-    process_keep_only((int[]){report, turn}, 2);
+    setup_ignore_signals();
+    setup_keep_only((int[]){report, turn}, 2);
     const char **texts[] = {&settings->command, &settings->url, &settings->job,
                             &settings->directory};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         *texts[i] = arena_strdup(arena, *texts[i]);
-    process_retitle("unstall-hook", NULL);
+    setup_retitle("unstall-hook", NULL);
 
     sigset_t alarms;
     sigemptyset(&alarms);

@@ -1,12 +1,12 @@
 #include "job/clerk.h"
 
 #include "base/arena.h"
+#include "base/clock.h"
 #include "base/scope.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
-#include <time.h>
 
 enum { PATIENCE_SECONDS = 5, MOST_WAITING = 32 };
 
@@ -54,10 +54,8 @@ static struct errand *errand_of(struct chore chore) {
 }
 
 static bool ends_in_time(pthread_t thread) {
-    struct timespec deadline;
-    clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec += PATIENCE_SECONDS;
-    return pthread_timedjoin_np(thread, NULL, &deadline) == 0;
+    struct timespec deadline = clock_timespec(clock_steady() + PATIENCE_SECONDS);
+    return pthread_clockjoin_np(thread, NULL, CLOCK_MONOTONIC, &deadline) == 0;
 }
 
 bool clerk_is_overdue(void) {

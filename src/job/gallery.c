@@ -10,7 +10,6 @@
 static const double HUB_SECONDS = 3;
 /* Viewers share one answer of the hub's for this long. */
 static const double FRESH_SECONDS = 0.5;
-static const double SHORTEST_INTERVAL = 0.3;
 
 void gallery_admit(struct gallery *gallery, int client, struct petition petition) {
     if (gallery->count == MOST_VISITORS)
@@ -104,7 +103,7 @@ static bool show_rank(struct arena *arena, struct post *post, struct visitor *vi
             .rank = rank, .note = "It is not on this host, and the pod's hub has not shown it."};
     } else if (seen->snapshot.depth == DEPTH_STEPS && !seen->snapshot.ended) {
         post->gallery.wants_waits = true;
-        observer->due = MIN(observer->due, observer->sampled + SHORTEST_INTERVAL);
+        observer->due = MIN(observer->due, observer->sampled + OBSERVER_SHORTEST_INTERVAL);
         return false;
     } else {
         *ret = view_rank(arena, &seen->analysis.history, &seen->snapshot, &own.verdict, rank);

@@ -4,6 +4,9 @@
 #include "probe/sampler.h"
 #include "record/recording.h"
 
+/* Between samples that someone has asked for. Rates over a shorter time would be noise. */
+#define OBSERVER_SHORTEST_INTERVAL 0.3
+
 /* Counts failed connections that may be ours, not the job's. `read` may be NULL. */
 struct connect_count {
     int64_t (*read)(void *context);

@@ -4,9 +4,6 @@
 #include "base/clock.h"
 #include "job/control.h"
 
-/* Rates over a shorter time than this would be noise. */
-static const double SHORTEST_INTERVAL = 0.3;
-
 static struct overview labelled(const struct post *post, struct overview overview) {
     overview.command = post->command;
     overview.attempt = post->journal.informant ? informant_attempt(post->journal.informant) : 0;
@@ -93,7 +90,7 @@ static void serve(struct post *post) {
         gallery_admit(&post->gallery, take_fd(&client), petition);
         return;
     }
-    poll(NULL, 0, clock_ms_until(post->observer.sampled + SHORTEST_INTERVAL));
+    poll(NULL, 0, clock_ms_until(post->observer.sampled + OBSERVER_SHORTEST_INTERVAL));
     bool native = request_own(request) == REQUEST_OWN_NATIVE;
     bool whole = request_own(request) == REQUEST_OWN_ALL;
     look(post, native ? DEPTH_NATIVE : DEPTH_WAITS, native ? SEIZE_ALL : SEIZE_NONE,

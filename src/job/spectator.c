@@ -13,7 +13,6 @@
 static const double ABSENCE_SECONDS = 10;
 /* ...and one that has made us wait in vain is left alone for this long once we look ourselves. */
 static const double RETRY_SECONDS = 30;
-static const double SHORTEST_INTERVAL = 0.3;
 
 static int parent_of(int pid) {
     struct proc_stat stat;
@@ -201,10 +200,10 @@ static int look(struct arena *arena, struct subject *subject, struct petition pe
     enum depth depth = petition.request == REQUEST_CLOSEUP ? DEPTH_WAITS : DEPTH_STEPS;
     bool shallow = observer->seen.snapshot.depth < depth;
     if (shallow)
-        poll(NULL, 0, clock_ms_until(observer->sampled + SHORTEST_INTERVAL));
+        poll(NULL, 0, clock_ms_until(observer->sampled + OBSERVER_SHORTEST_INTERVAL));
     /* Viewers ask about once a second, and a sample that was a little early would skip a turn. */
     if (shallow || !subject->vigil.looked ||
-        clock_steady() >= observer->due - SHORTEST_INTERVAL / 2) {
+        clock_steady() >= observer->due - OBSERVER_SHORTEST_INTERVAL / 2) {
         int error = observer_look(observer, depth, SEIZE_NONE, NULL, NULL);
         if (error && !observer->seen.snapshot.time)
             return error;

@@ -175,7 +175,7 @@ static void review_abandoned(struct sampler *sampler, struct arena *arena,
 static bool await_worker(struct worker *worker) {
     for (int overdue = 0; overdue < OVERDUE_CHECKS;) {
         double until = MAX(worker->progress.due, clock_steady() + CHECK_SECONDS);
-        struct timespec limit = {(time_t)until, (long)((until - (double)(time_t)until) * 1e9)};
+        struct timespec limit = clock_timespec(until);
         if (TEMP_FAILURE_RETRY(sem_clockwait(&worker->done, CLOCK_MONOTONIC, &limit)) == 0)
             return true;
         overdue = clock_steady() > worker->progress.due ? overdue + 1 : 0;

@@ -80,7 +80,7 @@ static void fetch_closeup(struct feed *feed, int rank) {
 
 /* False once the feed is closing. Without `timed`, only a change of focus ends the wait. */
 static bool await_turn(struct feed *feed, bool timed, double due, struct focus *ret) {
-    struct timespec until = {(time_t)due, (long)((due - (double)(time_t)due) * 1e9)};
+    struct timespec until = clock_timespec(due);
     pthread_mutex_lock(&feed->lock);
     for (int error = 0; !error && !feed->closing && !feed->refocused;)
         error = timed ? pthread_cond_timedwait(&feed->changed, &feed->lock, &until)

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/scope.h"
 #include "wrap/kin.h"
+#include "wrap/process.h"
 #include "wrap/watcher.h"
 #include "wrap/witness.h"
 

@@ -1,7 +1,7 @@
 #include "wrap/job.h"
 
 #include "base/text.h"
-#include "wrap/process.h"
+#include "wrap/setup.h"
 #include "wrap/wrap.h"
 
 #include <fcntl.h>
@@ -19,7 +19,7 @@ void job_set_aside(struct inheritance *ret) {
 
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
         if (fcntl(fd, F_GETFD) < 0) {
-            process_nullify(fd);
+            setup_nullify(fd);
             fcntl(fd, F_SETFD, FD_CLOEXEC);
         }
 }

@@ -2,10 +2,10 @@
  * duties.c is what it does whenever it waits. */
 #pragma once
 
+#include "wrap/end_watch.h"
 #include "wrap/forward.h"
 #include "wrap/job.h"
 #include "wrap/outputs.h"
-#include "wrap/process.h"
 #include "wrap/stewardship.h"
 
 struct keeper {

@@ -1,7 +1,7 @@
 /* The inside of the watcher's link to the rest of the wrapper. */
 #pragma once
 
-#include "wrap/process.h"
+#include "wrap/end_watch.h"
 #include "wrap/shared.h"
 #include "wrap/wrap.h"
 

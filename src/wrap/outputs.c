@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/scope.h"
-#include "wrap/process.h"
+#include "wrap/setup.h"
 #include "wrap/terminal.h"
 
 #include <fcntl.h>
@@ -186,7 +186,7 @@ void outputs_let_go(struct outputs *outputs, const int *keep, size_t count) {
     for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
         if (identify(fd).kind == KIND_FILE)
             kept[total++] = fd;
-    process_keep_only(kept, total);
+    setup_keep_only(kept, total);
 }
 
 void outputs_reaped(struct outputs *outputs, pid_t pid, int status) {
@@ -206,7 +206,7 @@ void outputs_reaped(struct outputs *outputs, pid_t pid, int status) {
         close_fd(&output->ends.source);
         close_fd(&output->ends.words);
         if (!still_needed && identify(output->ends.destination).kind != KIND_FILE)
-            process_nullify(output->ends.destination);
+            setup_nullify(output->ends.destination);
         shared_publish(&relay->collected, INT_MAX);
     }
 }

@@ -5,6 +5,7 @@
 #include "base/scope.h"
 #include "wrap/kin.h"
 #include "wrap/process.h"
+#include "wrap/setup.h"
 
 #include <string.h>
 #include <sys/prctl.h>
@@ -24,10 +25,10 @@ void post_run(struct shared *shared, void (*run)(struct wrap_post *post)) {
     shared->steward = getpid();
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     prctl(PR_SET_NAME, "unstall-steward");
-    process_ignore_signals();
+    setup_ignore_signals();
     int keep[] = {shared->words_fd, shared->keeper_bell, shared->steward_bell,
                   shared->watcher_bell};
-    process_keep_only(keep, COUNT_OF(keep));
+    setup_keep_only(keep, COUNT_OF(keep));
 
     bell_ring(shared->steward_bell); /* A predecessor may have cleared it, and done nothing. */
     run(&(struct wrap_post){shared});

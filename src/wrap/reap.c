@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/scope.h"
 #include "wrap/kin.h"
+#include "wrap/process.h"
 
 #include <sys/epoll.h>
 #include <sys/signalfd.h>

@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/scope.h"
 #include "wrap/line.h"
-#include "wrap/process.h"
+#include "wrap/setup.h"
 #include "wrap/terminal.h"
 
 #include <fcntl.h>
@@ -285,11 +285,11 @@ static bool has_work(struct relay *relay) {
 void relay_run(struct shared *shared, size_t index, const struct relay_ends *ends) {
     struct shared_relay *state = &shared->relays[index];
     setsid(); /* Output flows while the job's group is stopped, and after it is killed. */
-    process_ignore_signals();
+    setup_ignore_signals();
     dup2(ends->destination, STDOUT_FILENO);
     int keep[] = {STDOUT_FILENO, ends->source, ends->words, state->bell, shared->keeper_bell};
-    process_keep_only(keep, COUNT_OF(keep));
-    process_retitle("unstall-relay", NULL);
+    setup_keep_only(keep, COUNT_OF(keep));
+    setup_retitle("unstall-relay", NULL);
 
     struct relay relay = {
         .shared = shared,

@@ -7,7 +7,6 @@
 #include <limits.h>
 #include <linux/futex.h>
 #include <string.h>
-#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -157,23 +156,8 @@ void shared_publish(atomic_int *word, int value) {
 }
 
 void shared_await(atomic_int *word, int old, double deadline) {
-    int left;
-    while (*word == old && (left = clock_ms_until(deadline)) > 0) {
-        struct timespec timeout = {left / 1000, left % 1000 * 1000000L};
+    for (int left; *word == old && (left = clock_ms_until(deadline)) > 0;) {
+        struct timespec timeout = clock_timespec(left / 1e3);
         syscall(SYS_futex, word, FUTEX_WAIT, old, &timeout, NULL, 0);
     }
-}
-
-int bell_create(void) {
-    int bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    return bell < 0 ? last_error() : bell;
-}
-
-void bell_ring(int bell) {
-    eventfd_write(bell, 1);
-}
-
-void bell_clear(int bell) {
-    eventfd_t rings;
-    eventfd_read(bell, &rings);
 }

@@ -2,6 +2,7 @@
  * watcher that starts again finds here all that it needs. */
 #pragma once
 
+#include "wrap/bell.h"
 #include "wrap/ring.h"
 #include "wrap/slate.h"
 #include "wrap/wrap.h"
@@ -25,7 +26,7 @@ struct shared_relay {
     struct ring ring;
 };
 
-/* Descriptors have the same number in every process that holds them. A bell is an eventfd. */
+/* Descriptors have the same number in every process that holds them. */
 struct shared {
     pid_t keeper;
     _Atomic pid_t job, watcher, witness, steward;
@@ -100,10 +101,6 @@ bool shared_collected(struct shared *shared, size_t relay, double deadline);
 void shared_publish(atomic_int *word, int value);
 /* Waits until a word is no longer `old`, or a steady-clock deadline has passed. */
 void shared_await(atomic_int *word, int old, double deadline);
-
-int bell_create(void);
-void bell_ring(int bell);
-void bell_clear(int bell);
 
 static inline uint64_t signal_bit(int signo) {
     return UINT64_C(1) << (signo - 1);

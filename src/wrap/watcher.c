@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "wrap/crash.h"
 #include "wrap/link.h"
+#include "wrap/setup.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -30,7 +31,7 @@ static void keep_own_descriptors(const struct shared *shared, int ret_fds[CRASH_
     ret_fds[count++] = shared->watcher_bell;
     for (size_t i = 0; i < shared->relay_count; i++)
         ret_fds[count++] = shared->relays[i].bell;
-    process_keep_only(ret_fds, count);
+    setup_keep_only(ret_fds, count);
     for (size_t i = 0; i < count; i++)
         fcntl(ret_fds[i], F_SETFD, FD_CLOEXEC);
     while (count < CRASH_MAX_FDS)
@@ -43,7 +44,7 @@ void watcher_run(struct shared *shared, char *const *argv, void (*watch)(struct 
     setsid();
     shared->watcher = getpid();
     prctl(PR_SET_NAME, "unstall-watcher");
-    process_ignore_signals();
+    setup_ignore_signals();
     int fds[CRASH_MAX_FDS];
     keep_own_descriptors(shared, fds);
 

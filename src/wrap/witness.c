@@ -2,6 +2,7 @@
 
 #include "base/scope.h"
 #include "wrap/process.h"
+#include "wrap/setup.h"
 
 #include <poll.h>
 #include <sys/signalfd.h>
@@ -29,8 +30,8 @@ static void count_signals(struct shared *shared, int signals) {
 
 static _Noreturn void run(struct shared *shared, int line, char *const *command) {
     int keep[] = {line, shared->keeper_bell};
-    process_keep_only(keep, COUNT_OF(keep));
-    process_retitle("job-witness", command);
+    setup_keep_only(keep, COUNT_OF(keep));
+    setup_retitle("job-witness", command);
     sigset_t all;
     sigfillset(&all);
     int signals = signalfd(-1, &all, SFD_NONBLOCK);

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "hooks/delivery.h"
 #include "hooks/requeue.h"
-#include "wrap/process.h"
+#include "wrap/setup.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -30,7 +30,7 @@ static void fire(char **words) {
 
 int main(int argc, char **argv) {
     SCOPED_ARENA struct arena arena = {0};
-    process_ignore_signals();
+    setup_ignore_signals();
     if (argc > 3 && text_equal(argv[1], "fire")) {
         fire(argv + 2);
         return 0;

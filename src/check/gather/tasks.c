@@ -40,7 +40,7 @@ void tasks_start(struct tasks *tasks, task_function *function, const struct orde
 
 void tasks_finish(struct tasks *tasks, double seconds) {
     double end = clock_steady() + seconds;
-    struct timespec deadline = {(time_t)end, (long)((end - (double)(time_t)end) * 1e9)};
+    struct timespec deadline = clock_timespec(end);
     FOR_EACH (task, tasks->running)
         if (!pthread_clockjoin_np((*task)->thread, NULL, CLOCK_MONOTONIC, &deadline))
             memcpy((*task)->record, (*task)->draft, (*task)->size);

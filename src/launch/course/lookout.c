@@ -1,7 +1,7 @@
 #include "launch/course/lookout.h"
 
 #include "base/clock.h"
-#include "wrap/process.h"
+#include "wrap/setup.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -29,7 +29,7 @@ static void put_question(struct lookout *lookout) {
     SCOPED_FD int theirs = ends[1];
     pid_t child = fork();
     if (child == 0) {
-        process_keep_only(&theirs, 1);
+        setup_keep_only(&theirs, 1);
         struct sighted sighted = sight(lookout->pod, theirs);
         send(theirs, &sighted, sizeof sighted, MSG_NOSIGNAL);
         _exit(0);

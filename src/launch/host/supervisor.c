@@ -7,7 +7,7 @@
 #include "launch/host/remains.h"
 #include "probe/proc.h"
 #include "remote/setting.h"
-#include "wrap/process.h"
+#include "wrap/setup.h"
 #include "wrap/wrap.h"
 
 #include <poll.h>
@@ -61,8 +61,8 @@ static _Noreturn void become_job(struct arena *arena, struct charge *charge, con
 /* A job whose output has no reader dies of SIGPIPE. So the supervisor's parent holds the pipes too,
  * and empties them if the supervisor dies first. */
 static _Noreturn void stand_by(struct pollfd *sources, pid_t supervisor) {
-    process_keep_only((int[]){sources[OUT].fd, sources[ERR].fd}, 2);
-    process_retitle("unstall-standby", NULL);
+    setup_keep_only((int[]){sources[OUT].fd, sources[ERR].fd}, 2);
+    setup_retitle("unstall-standby", NULL);
     int status = 0;
     waitpid(supervisor, &status, 0);
     while (status && (sources[OUT].fd >= 0 || sources[ERR].fd >= 0) && poll(sources, LIFE, -1) > 0)
@@ -226,13 +226,13 @@ static _Noreturn void become_supervisor(struct arena *arena, struct charge *char
     const int own[] = {report, dir->lock, dir->state, dir->output, dir->control};
     for (size_t i = 0; i < COUNT_OF(own); i++)
         *LIST_PUSH(arena, keep) = own[i];
-    process_keep_only(keep.at, keep.len);
-    process_ignore_signals();
+    setup_keep_only(keep.at, keep.len);
+    setup_ignore_signals();
 
     struct supervisor self = {arena, charge, &charge->state, .ending = {.dir = dir}};
     int error = start_job(&self);
     if (!error) {
-        process_retitle("unstall-launch", (char *[]){(char *)charge->state.job, NULL});
+        setup_retitle("unstall-launch", (char *[]){(char *)charge->state.job, NULL});
         struct proc_stat stat = {0};
         (void)proc_stat(self.leader, &stat);
         charge->state.phase = PHASE_RUNNING;

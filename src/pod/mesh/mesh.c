@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/stat_line.h"
 #include "base/text.h"
 #include "pod/mesh/star.h"
 #include "pod/self.h"
@@ -100,21 +101,16 @@ static void *run(void *context) {
 
 /* A watcher may execute itself again or be replaced, but its keeper stays, and has no other. */
 static uint64_t make_id(const struct roster *roster) {
-    enum { START_TIME_FIELD = 22 };
     pid_t keeper = getppid() ? getppid() : getpid();
     uint64_t id = hash_number(hash_number(hash_text(0, roster->host), roster->task), keeper);
-    char path[32], text[1024];
+    char text[1024];
     if (file_read_small(AT_FDCWD, "/proc/sys/kernel/random/boot_id", text, sizeof text) > 0)
         id = hash_text(id, text);
     if (file_read_link(AT_FDCWD, "/proc/self/ns/pid", text, sizeof text) > 0)
         id = hash_text(id, text);
-    snprintf(path, sizeof path, "/proc/%d/stat", keeper);
-    if (file_read_small(AT_FDCWD, path, text, sizeof text) > 0) {
-        const char *at = strrchr(text, ')');
-        for (int field = 2; at && field < START_TIME_FIELD; field++)
-            at = strchr(at + 1, ' ');
-        id = hash_number(id, at ? strtoull(at, NULL, 10) : 0);
-    }
+    struct stat_line line = stat_line_of(keeper);
+    if (stat_line_state(&line))
+        id = hash_number(id, stat_line_number(&line, STAT_LINE_STARTED));
     return id ? id : 1;
 }
 
@@ -199,7 +195,7 @@ void mesh_close(struct mesh **pointer, double seconds) {
     mesh->deadline = clock_steady() + seconds;
     mailbox_put(&mesh->orders, (struct letter){.event.news = MESH_LEFT});
     double end = clock_wall() + seconds + WINDING_UP;
-    struct timespec limit = {(time_t)end, (long)((end - (double)(time_t)end) * 1e9)};
+    struct timespec limit = clock_timespec(end);
     if (pthread_timedjoin_np(mesh->thread, NULL, &limit) != 0)
         pthread_detach(mesh->thread);
 }
