@@ -9,9 +9,10 @@ import os
 import signal
 import struct
 import subprocess
+import tempfile
 import time
 from pathlib import Path
-from typing import Any, Callable, Dict, TypeVar
+from typing import Any, Callable, Dict, Iterator, TypeVar
 
 from paths import BUILD
 
@@ -138,6 +139,16 @@ class Lab:
         dumper = Dumper(*([] if perf else WITHOUT_PERF), DUMP, *child, **env)
         self.cleanup.callback(dumper.end)
         return dumper
+
+
+@contextlib.contextmanager
+def open_lab() -> Iterator[Lab]:
+    with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as cleanup:
+        yield Lab(Path(folder), cleanup)
+
+
+class Refused(Exception):
+    """This machine does not allow what a trial needs."""
 
 
 def counts(job: Process) -> list[int]:

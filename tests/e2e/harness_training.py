@@ -120,10 +120,10 @@ class Training:
         """Start the job from its beginning, without `unstall`."""
         self.runs = [host.start(command) for host, command in self._commands(**settings)]
 
-    def start_watched(self, *options):
+    def start_watched(self, *options, **settings):
         self.runs = [
             host.watch(command, "--hosts", self.hosts.list, *options, stall_timeout=None)
-            for host, command in self._commands()
+            for host, command in self._commands(**settings)
         ]
 
     def wait(self, condition, what, limit=LIMIT):
