@@ -13,8 +13,8 @@ struct journal {
     int recording;               /* The number of the latest. */
     uint64_t identity;           /* Of the last verdict; 0 before the first. */
     bool complained;             /* The user knows that the directory cannot be written. */
-    double
-        refreshed; /* When the files were last written, on the steady clock; 0 if they are due. */
+    /* When the files were last written, on the steady clock; 0 if they are due. */
+    double refreshed;
 };
 
 /* Begins with an event of that name about the job's first process. */

@@ -191,12 +191,7 @@ static struct overview epilogue(struct arena *arena, const struct vigil *vigil) 
 
 static int look(struct arena *arena, struct subject *subject, struct petition petition,
                 struct showing *ret) {
-    struct observer *observer = &subject->observer;
-    if (!observer->sampler) {
-        replay_release(&observer->seen);
-        observer_init(observer, &(struct origin){.roots = subject->job.roots},
-                      (struct time_limits){.stall_timeout = subject->stall_timeout});
-    }
+    struct observer *observer = subject_own_observer(subject);
     enum depth depth = petition.request == REQUEST_CLOSEUP ? DEPTH_WAITS : DEPTH_STEPS;
     bool shallow = observer->seen.snapshot.depth < depth;
     if (shallow)

@@ -126,22 +126,26 @@ static bool ask_for_pod(struct subject *subject, enum request request) {
     return ask_watcher(subject, request) == 0 && subject->observer.seen.analysis.verdict.hosts > 0;
 }
 
+struct observer *subject_own_observer(struct subject *subject) {
+    struct observer *observer = &subject->observer;
+    if (observer->sampler)
+        return observer;
+    replay_release(&observer->seen);
+    struct origin origin = {.roots = subject->job.roots, .stacks_only = subject->stacks_only};
+    if (subject->stacks_only)
+        origin.census = subject->job.census;
+    observer_init(observer, &origin, (struct time_limits){.stall_timeout = subject->stall_timeout});
+    return observer;
+}
+
 int subject_look(struct subject *subject, enum request request) {
     if (subject->watcher && ask_watcher(subject, request) == 0)
         return 0;
     if (request != request_own(request) && ask_for_pod(subject, request))
         return 0;
     subject->watcher = 0;
-    if (!subject->observer.sampler) {
-        replay_release(&subject->observer.seen);
-        struct origin origin = {.roots = subject->job.roots, .stacks_only = subject->stacks_only};
-        if (subject->stacks_only)
-            origin.census = subject->job.census;
-        observer_init(&subject->observer, &origin,
-                      (struct time_limits){.stall_timeout = subject->stall_timeout});
-    }
     bool native = request_own(request) == REQUEST_OWN_NATIVE;
-    return observer_look(&subject->observer, native ? DEPTH_NATIVE : DEPTH_WAITS,
+    return observer_look(subject_own_observer(subject), native ? DEPTH_NATIVE : DEPTH_WAITS,
                          native ? SEIZE_ALL : SEIZE_NONE, NULL, NULL);
 }
 

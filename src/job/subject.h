@@ -48,6 +48,8 @@ void subjects_release(subject_list *subjects);
 /* One subject for each of its agents, or else just itself. It must not have been looked at. */
 subject_list subject_parts(struct arena *arena, const struct subject *subject);
 
+/* Its observer, made ready to look without a watcher. */
+struct observer *subject_own_observer(struct subject *subject);
 /* Takes a new look. A watcher that does not answer is done without from then on. */
 int subject_look(struct subject *subject, enum request request);
 /* One at this host's part of the job, with native frames if they are wanted or are the only ones.
