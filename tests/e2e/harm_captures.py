@@ -17,7 +17,7 @@ def harm_to(job):
 
 
 def start(lab, mode):
-    job = lab.start(lab.build("calls.c"), mode)
+    job = lab.start(lab.build("calls.c"), *mode.split())
     if mode == "blocked":
         wait_until(lambda: set(status(job.pid, "State")) == {"S"}, "all threads to block")
     return job

@@ -36,6 +36,7 @@ TRIALS = {
     "calls-blocked": partial(captures.capture, 10_000, "blocked", perf=False),
     "calls-busy-perf": partial(captures.capture, 10_000, "busy", perf=True),
     "calls-busy-ptrace": partial(captures.capture, 10_000, "busy", perf=False),
+    "calls-beside-spinner-ptrace": partial(captures.capture, 10_000, "", perf=False),
     "calls-bursts-perf": partial(captures.capture, 10_000, "bursts", perf=True),
     "limit-bursts-ptrace": partial(captures.capture, 10_000, "bursts", perf=False),
     "control-calls-blocked": partial(captures.capture_plainly, 100, "blocked"),
