@@ -26,6 +26,18 @@ void claims_add(struct arena *arena, claim_list *claims, enum rank_source source
     *LIST_PUSH(arena, *claims) = (struct claim){source, rank, MAX(world, 0)};
 }
 
+string_list claims_variables(struct arena *arena) {
+    string_list names = {0};
+    *LIST_PUSH(arena, names) = "TF_CONFIG";
+    *LIST_PUSH(arena, names) = "MASTER_PORT";
+    FOR_EACH (variable, catalog_get()->rank_variables) {
+        *LIST_PUSH(arena, names) = variable->rank;
+        if (variable->world)
+            *LIST_PUSH(arena, names) = variable->world;
+    }
+    return names;
+}
+
 void claims_from_environment(struct arena *arena, const string_list *environment,
                              struct process *process) {
     SCOPED_ARENA struct arena scratch = {0};

@@ -12,6 +12,8 @@ void claims_add(struct arena *arena, claim_list *claims, enum rank_source source
 /* From raw "NAME=VALUE" entries. Also sets the coordinator's port. */
 void claims_from_environment(struct arena *arena, const string_list *environment,
                              struct process *process);
+/* The names of the variables that that looks at. */
+string_list claims_variables(struct arena *arena);
 /* Gives each process whose command line differs from its siblings' in just one number that number
  * as a claim. `arguments` runs parallel to the snapshot's processes. */
 void claims_from_arguments(struct arena *arena, const string_list *const *arguments,

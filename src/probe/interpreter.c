@@ -1,5 +1,6 @@
 #include "probe/interpreter.h"
 
+#include "base/chars.h"
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/text.h"
@@ -269,6 +270,21 @@ static bool module_value(struct interpreter *in, const char *name, const char *p
            py_get(in->reader, &module, path, ret) == 0 && ret->kind == kind;
 }
 
+/* init_process_group keeps its rank in C++, but leaves a hook that puts "[rank3]" before
+ * tracebacks. Programs that work their rank out, as Lightning does on several hosts, show it
+ * nowhere else. */
+static int rank_in_excepthook(struct interpreter *in) {
+    static const char prefix[] = "[rank";
+    struct py_value value;
+    const char *text =
+        module_value(in, "sys", "excepthook.__closure__.0.cell_contents", PY_STR, &value)
+            ? py_text(in->reader, &value)
+            : NULL;
+    if (!text_starts(text, prefix) || !is_digit(text[strlen(prefix)]))
+        return -1;
+    return claims_number(strtoll(text + strlen(prefix), NULL, 10));
+}
+
 static void read_frameworks(struct interpreter *in) {
     static const char jax[] = "jax._src.distributed";
     struct process *process = in->process;
@@ -294,6 +310,7 @@ static void read_frameworks(struct interpreter *in) {
     if (module_value(in, torch_groups, "_pg_group_ranks", PY_DICT, &value) &&
         py_items(in->reader, &value, 1, &groups) == 0 && groups.len) {
         process->in_group = true;
+        claims_add(in->arena, &process->claims, RANK_FROM_CALL, rank_in_excepthook(in), 0);
         FOR_EACH (claim, process->claims) /* The first group is everyone. */
             claim->world =
                 claim->world ? claim->world : MAX(claims_number(groups.at[0].value.integer), 0);
@@ -306,7 +323,8 @@ void interpreter_read_process(struct interpreter *in) {
         in->process->uncaught = (struct exception){text_clean_name(in->arena, uncaught.type),
                                                    copy_frames(in, &uncaught.frames)};
     SCOPED_ARENA struct arena scratch = {0};
-    string_list environment = py_environment(in->reader, &scratch);
+    string_list names = claims_variables(&scratch);
+    string_list environment = py_environment_among(in->reader, &scratch, &names);
     if (environment.len)
         claims_from_environment(in->arena, &environment, in->process);
     read_frameworks(in);

@@ -98,9 +98,9 @@ static void read_threads(struct member *member, struct arena *arena, struct memb
     arena_release(&before.seating);
 }
 
-/* The snapshot's thread for one of the interpreter's. At DEPTH_STEPS it is added here. */
+/* The snapshot's thread for one of the interpreter's. With `add`, one that is missing is added. */
 static struct thread *thread_for(const struct member *member, struct arena *arena, int inner_tid,
-                                 enum depth depth, struct process *process) {
+                                 bool add, struct process *process) {
     int tid = member->nested ? 0 : inner_tid;
     FOR_EACH (seat, member->seats)
         if (seat->inner_tid == inner_tid)
@@ -109,7 +109,7 @@ static struct thread *thread_for(const struct member *member, struct arena *aren
         if (thread->tid == tid)
             return thread->python.len ? NULL : thread;
     struct thread thread = {.tid = tid};
-    if (depth > DEPTH_STEPS || !tid || sched_read_cpu(member->pid, &thread) < 0)
+    if (!add || !tid || sched_read_cpu(member->pid, &thread) < 0)
         return NULL;
     return memcpy(LIST_PUSH(arena, process->threads), &thread, sizeof thread);
 }
@@ -130,6 +130,7 @@ static void read_traits(struct member *member, struct arena *arena, struct membe
 static void read_python(struct member *member, struct arena *arena, struct sources *sources,
                         struct member_request request, struct process *process) {
     enum depth depth = request.depth;
+    bool add = !process->threads.len;
     if (!member->python && !member->python_settled)
         open_python(member, process->age);
     if (!member->python)
@@ -153,10 +154,10 @@ static void read_python(struct member *member, struct arena *arena, struct sourc
                                           {0}};
         process->finalizing = state.finalizing;
         (void)thread_for(member, arena, member->nested ? proc_inner_id(member->pid) : member->pid,
-                         depth, process);
+                         add, process);
         FOR_EACH (from, state.threads) {
             struct thread *thread =
-                from->frames.len ? thread_for(member, arena, from->tid, depth, process) : NULL;
+                from->frames.len ? thread_for(member, arena, from->tid, add, process) : NULL;
             if (!thread)
                 continue;
             interpreter_read_thread(&interpreter, from, thread);
@@ -200,6 +201,32 @@ static const char *describe_missing(const struct member *member, struct arena *a
                         : "grant CAP_SYS_PTRACE (docker: --cap-add SYS_PTRACE)");
 }
 
+/* Without native frames only the threads that run Python are shown, and a rank can have hundreds of
+ * others. False if there are none, or their ids are not ours. */
+static bool read_python_threads(struct member *member, struct arena *arena, struct sources *sources,
+                                struct member_request request, struct process *process) {
+    if (!request.stacks_only || request.depth == DEPTH_NATIVE || member->nested)
+        return false;
+    read_python(member, arena, sources, request, process);
+    FOR_EACH (thread, process->threads) {
+        (void)sched_read_state(arena, member->pid, thread, &(int){0});
+        call_read(arena, member->pid, true, thread, &(struct registers){0});
+    }
+    return process->threads.len > 0;
+}
+
+static void read_insides(struct member *member, struct arena *arena, struct sources *sources,
+                         struct member_request request, bool readable, struct process *process) {
+    if (request.depth > DEPTH_STEPS)
+        read_threads(member, arena, request, process);
+    if (request.depth > DEPTH_STEPS && !request.stacks_only)
+        files_read(arena, process);
+    if (readable)
+        read_python(member, arena, sources, request, process);
+    if (readable && !member->python)
+        read_traits(member, arena, request, NULL, process);
+}
+
 void member_read(struct member *member, struct arena *arena, struct sources *sources,
                  const struct proc_stat *stat, struct member_request request,
                  struct process *process) {
@@ -232,15 +259,8 @@ void member_read(struct member *member, struct arena *arena, struct sources *sou
     if (dead || (request.depth == DEPTH_STEPS && !request.in_focus))
         return;
 
-    if (request.depth > DEPTH_STEPS) {
-        read_threads(member, arena, request, process);
-        if (!request.stacks_only)
-            files_read(arena, process);
-    }
-    if (readable)
-        read_python(member, arena, sources, request, process);
-    if (readable && !member->python)
-        read_traits(member, arena, request, NULL, process);
+    if (!readable || !read_python_threads(member, arena, sources, request, process))
+        read_insides(member, arena, sources, request, readable, process);
     if (member->interpreter.present)
         process->python = text_clean_name(arena, member->interpreter.name);
     process->missing = describe_missing(member, arena, process);

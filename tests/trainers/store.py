@@ -19,9 +19,13 @@ def fetch(rank):
         return np.frombuffer(reply.read(), np.uint8).astype(np.float32) / 256
 
 
+def compute(*_, **_named):
+    """Stands for the time that a batch spends on an accelerator."""
+    time.sleep(0.2)
+
+
 class Handler(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
-        time.sleep(0.1)
         self.send_response(200)
         self.end_headers()
         self.wfile.write(os.urandom(8))

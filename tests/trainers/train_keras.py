@@ -20,5 +20,8 @@ model.fit(
     steps_per_epoch=60,
     validation_data=data,
     validation_steps=20,
-    callbacks=[keras.callbacks.ModelCheckpoint("model.keras")],
+    callbacks=[
+        keras.callbacks.ModelCheckpoint("model.keras"),
+        keras.callbacks.LambdaCallback(on_train_batch_end=store.compute),
+    ],
 )

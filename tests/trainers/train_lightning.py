@@ -22,6 +22,7 @@ class Model(lightning.LightningModule):
     def __init__(self):
         super().__init__()
         self.network = torch.nn.Linear(8, 1)
+        self.network.register_forward_hook(store.compute)
 
     def training_step(self, batch):
         return self.network(batch).square().mean()

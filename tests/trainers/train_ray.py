@@ -12,6 +12,7 @@ def work(config):
     os.chdir(config["folder"])
     rank = ray.train.get_context().get_world_rank()
     model = ray.train.torch.prepare_model(torch.nn.Linear(8, 1))
+    model.register_forward_hook(store.compute)
     optimizer = torch.optim.SGD(model.parameters())
 
     def loss():

@@ -20,6 +20,8 @@ class Sentences(torch.utils.data.Dataset):
 
 
 config = transformers.GPT2Config(vocab_size=16, n_positions=8, n_embd=8, n_layer=1, n_head=1)
+model = transformers.GPT2LMHeadModel(config)
+model.register_forward_hook(store.compute)
 arguments = transformers.TrainingArguments(
     "out",
     use_cpu=True,
@@ -33,7 +35,7 @@ arguments = transformers.TrainingArguments(
     report_to=[],
 )
 transformers.Trainer(
-    transformers.GPT2LMHeadModel(config),
+    model,
     arguments,
     train_dataset=Sentences(1000),
     eval_dataset=Sentences(120),

@@ -63,7 +63,17 @@ static uint64_t value_if_named(struct py_reader *reader, const struct py_table *
                                uint64_t index, const char *name) {
     uint64_t key, value = py_table_entry(reader, table, index, &key);
     const char *found = value ? py_key_name(reader, table->keys, key) : NULL;
+    struct py_value bytes; /* As in os.environ. They hash as ASCII text does. */
+    if (value && !found && py_read_value(reader, key, &bytes) == 0 && bytes.kind == PY_BYTES)
+        found = py_text(reader, &bytes);
     return found && strcmp(found, name) == 0 ? value : 0;
+}
+
+/* Where the entry has its key's hash, that saves fetching the key. */
+static bool may_have_hash(struct py_reader *reader, const struct py_table *table, uint64_t index,
+                          uint64_t hash) {
+    return table->entry_size < 3 * WORD ||
+           py_word(reader, table->entries + index * table->entry_size) == hash;
 }
 
 static int64_t read_index(struct py_reader *reader, const struct py_table *table, uint64_t slot) {
@@ -77,18 +87,19 @@ static int64_t read_index(struct py_reader *reader, const struct py_table *table
 /* Follows the same sequence of slots as the interpreter does. */
 static uint64_t probe(struct py_reader *reader, const struct py_table *table, const char *name,
                       uint64_t hash) {
-    uint64_t slot = hash;
+    uint64_t slot = hash, perturbation = hash;
     for (int probes = 0; probes < MAX_PROBES; probes++) {
         int64_t index = read_index(reader, table, slot & (table->size - 1));
         if (index == INDEX_EMPTY)
             break;
-        uint64_t value = (uint64_t)index < table->count
-                             ? value_if_named(reader, table, (uint64_t)index, name)
-                             : 0;
+        uint64_t value =
+            (uint64_t)index < table->count && may_have_hash(reader, table, (uint64_t)index, hash)
+                ? value_if_named(reader, table, (uint64_t)index, name)
+                : 0;
         if (value)
             return value;
-        hash >>= 5;
-        slot = slot * 5 + hash + 1;
+        perturbation >>= 5;
+        slot = slot * 5 + perturbation + 1;
     }
     return 0;
 }

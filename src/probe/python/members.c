@@ -66,12 +66,23 @@ static uint64_t find_content(struct py_reader *reader, const struct py_value *va
     return 0;
 }
 
+/* A function's closure follows its keyword defaults, in every release. */
+static uint64_t find_enclosed(struct py_reader *reader, uint64_t object, const struct py_type *type,
+                              const char *name) {
+    uint64_t closure = reader->layout.object_header + (reader->layout.minor >= 10 ? 7 : 4) * WORD;
+    if (strcmp(name, "__closure__") == 0 && strcmp(type->name, "function") == 0)
+        return py_word(reader, object + closure);
+    bool contents = type->form == FORM_CELL && strcmp(name, "cell_contents") == 0;
+    return contents ? py_word(reader, object + type->field) : 0;
+}
+
 uint64_t py_member(struct py_reader *reader, uint64_t object, const char *name) {
     const struct py_type *type = py_type_of(reader, object);
     struct py_value value;
     if (!type || py_read_value(reader, object, &value) < 0)
         return 0;
-    uint64_t found = find_content(reader, &value, name);
+    uint64_t found =
+        find_content(reader, &value, name) ?: find_enclosed(reader, object, type, name);
     for (size_t i = 0; i < type->slot_count && !found; i++)
         if (strcmp(type->slots[i].name, name) == 0)
             found = py_word(reader, object + type->slots[i].offset);

@@ -90,3 +90,20 @@ string_list py_environment(struct py_reader *reader, struct arena *arena) {
     return py_environ(reader, keep_variable, &environment) < 0 ? (string_list){0}
                                                                : environment.entries;
 }
+
+string_list py_environment_among(struct py_reader *reader, struct arena *arena,
+                                 const string_list *names) {
+    struct environment environment = {.arena = arena};
+    struct py_value os, data, value;
+    struct py_table table;
+    if (py_module(reader, "os", &os) < 0 || py_get(reader, &os, "environ._data", &data) < 0 ||
+        !py_table_of_dict(reader, data.address, &table))
+        return environment.entries;
+    FOR_EACH (name, *names) {
+        int error = py_read_value(reader, py_table_find(reader, &table, *name), &value);
+        const char *text = error ? NULL : py_text(reader, &value);
+        if (text)
+            keep_variable(&environment, *name, text);
+    }
+    return environment.entries;
+}

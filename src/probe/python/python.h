@@ -94,8 +94,9 @@ int py_lookup(struct py_reader *reader, const struct py_frame *frame, const char
 /* An imported module, by its name in sys.modules. Cheap to repeat, whether found or not. */
 int py_module(struct py_reader *reader, const char *name, struct py_value *ret);
 /* Follows a dotted path of stored attributes (instance dictionaries, __slots__, module globals),
- * string keys of dictionaries, indexes of sequences, and a generator's locals. Runs no code, so
- * properties are not seen; nor are a class's defaults, through an instance. */
+ * string keys of dictionaries, indexes of sequences, a generator's locals, and `__closure__` and
+ * `cell_contents`. Runs no code, so properties are not seen; nor are a class's defaults, through an
+ * instance. */
 int py_get(struct py_reader *reader, const struct py_value *from, const char *path,
            struct py_value *ret);
 /* The text of a str, bytes or pathlib path, cut at 4,096 bytes; NULL for anything else. */
@@ -155,6 +156,9 @@ int py_environ(struct py_reader *reader, void (*visit)(void *, const char *name,
 
 /* The same entries as "NAME=value", raw; empty if they cannot be read. */
 string_list py_environment(struct py_reader *reader, struct arena *arena);
+/* Those of them that have one of these names, at a fraction of the cost. */
+string_list py_environment_among(struct py_reader *reader, struct arena *arena,
+                                 const string_list *names);
 
 struct py_exception {
     const char *type;

@@ -6,7 +6,6 @@
 enum {
     PAGE = 4096, /* No supported system has smaller ones, so each is mapped wholly or not at all. */
     GRAIN = 128,
-    GLIMPSE = 512, /* Most pages are visited for one small object. */
     LOWEST_ADDRESS = 16 * PAGE,
     MAX_IDLE = 2, /* A loop comes back to its pages, and a miss costs several idle fetches. */
     MAX_PAGES = 512,
@@ -170,12 +169,8 @@ static struct page *load_page(struct remote *remote, uint64_t address, size_t si
             page->used_start = page->held.start;
             page->used_end = page->held.end;
         }
-        struct remote_span span = {.page = page->held.page, .end = PAGE};
-        if (!page->held.end) {
-            span.start = start / GRAIN * GRAIN;
-            span.end = (uint16_t)MIN((start + size + GLIMPSE) / GRAIN * GRAIN, (size_t)PAGE);
-        }
-        page->unmapped = !fetch(remote, &span, 1);
+        page->unmapped =
+            !fetch(remote, &(struct remote_span){.page = page->held.page, .end = PAGE}, 1);
     }
     return page->unmapped ? NULL : page;
 }
