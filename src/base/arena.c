@@ -5,11 +5,11 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Under AddressSanitizer each piece is a block of its own, so that overruns are seen. */
+/* Under AddressSanitizer each piece is a block of its own size, so that overruns are seen. */
 #ifdef __SANITIZE_ADDRESS__
-enum { BLOCK_SIZE = 0 };
+enum { BLOCK_SIZE = 0, GRAIN = 1 };
 #else
-enum { BLOCK_SIZE = 16 * 1024 };
+enum { BLOCK_SIZE = 16 * 1024, GRAIN = alignof(max_align_t) };
 #endif
 
 struct arena_block {
@@ -51,9 +51,9 @@ static struct arena_block *add_block(struct arena *arena, size_t size) {
 void *arena_alloc(struct arena *arena, size_t size) {
     if (size > SIZE_MAX / 2)
         out_of_memory();
-    size = (size + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
+    size = (size + GRAIN - 1) / GRAIN * GRAIN;
     struct arena_block *block = arena->blocks;
-    if (!block || block->size - block->used < size)
+    if (!block || !BLOCK_SIZE || block->size - block->used < size)
         block = add_block(arena, size);
     void *piece = block->bytes + block->used;
     block->used += size;
