@@ -1,12 +1,12 @@
 #include "cli/cli.h"
 
+#include "base/duration.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/option_variables.h"
 #include "cli/own_rows.h"
 #include "cli/suggest.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -170,30 +170,9 @@ int next_option(int argc, char **argv, const struct option *options, bool in_ord
     return option_variables_next();
 }
 
-/* Negative if it is none. */
-static double read_duration(const char *text) {
-    static const char units[] = "smhd";
-    static const double seconds[] = {1, 60, 3600, 86400};
-    double total = 0;
-    const char *at = text;
-    while (isdigit((unsigned char)*at)) {
-        char number[32];
-        size_t length = strspn(at, "0123456789.");
-        snprintf(number, sizeof number, "%.*s", (int)length, at);
-        char *end;
-        double value = strtod(number, &end);
-        const char *unit = at[length] ? strchr(units, at[length]) : units;
-        if (*end || !unit || (!at[length] && at != text))
-            break;
-        total += value * seconds[unit - units];
-        at += length + (text_starts(at + length, "min") ? strlen("min") : at[length] != '\0');
-    }
-    return *at || at == text ? -1 : total;
-}
-
 static int take_duration(const char *option, const char *text, bool may_be_zero, double *ret) {
-    double seconds = read_duration(text);
-    if (seconds < 0 || (seconds == 0 && !may_be_zero)) {
+    double seconds;
+    if (duration_parse(text, &seconds) < 0 || (seconds == 0 && !may_be_zero)) {
         complain("%s takes a duration such as 90, 90s, 5m or 1h30m, not \"%s\"", option, text);
         return -EINVAL;
     }
