@@ -86,27 +86,10 @@ static void lose(struct canvass *canvass, size_t place, const char *why) {
     }
 }
 
-/* The rules take these to be there. */
-static bool is_whole(const struct facts *facts) {
-    bool whole = true;
-    FOR_EACH (interface, facts->interfaces)
-        whole &= interface->name && interface->address;
-    FOR_EACH (variable, facts->variables)
-        whole &= variable->name && variable->value;
-    FOR_EACH (release, facts->program.releases)
-        whole &= release->name != NULL;
-    return whole;
-}
-
 static int take_facts(struct canvass *canvass, const struct fleet_event *event) {
     struct surveyed *host = &canvass->survey->hosts.at[event->host];
-    struct facts facts = {0};
-    const char *problem;
-    if (schema_read(canvass->arena, &facts_schema, event->bytes, event->size, &facts, &problem) <
-            0 ||
-        !is_whole(&facts))
+    if (facts_read(canvass->arena, event->bytes, event->size, &host->facts) < 0)
         return -EBADMSG;
-    host->facts = facts;
     host->state = HOST_SEEN;
     canvass->awaited--;
     canvass->fresh = true;

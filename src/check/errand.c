@@ -91,10 +91,9 @@ int errand_look_here(struct arena *arena, const struct order *order, struct fact
         look_in_child(order, theirs);
     close_fd(&theirs);
     SCOPED_BUF struct buf line = {0};
-    const char *problem;
     double seconds = gather_setting_time(&order->plan) + 2 * order->plan.patience + slack;
     int error = read_line(ours, clock_steady() + seconds, &line);
     kill(child, SIGKILL);
     (void)waitpid(child, NULL, WNOHANG);
-    return error ? error : schema_read(arena, &facts_schema, line.data, line.len, ret, &problem);
+    return error ? error : facts_read(arena, line.data, line.len, ret);
 }

@@ -56,6 +56,27 @@ SCHEMA(order, ENUM(order, kind, order_names), SCALAR(order, badge), SCALAR(order
        RECORD(order, plan, check_plan), RECORDS(order, lookups, lookup),
        RECORDS(order, paths, path));
 
+/* The rules take these to be there. */
+static bool is_whole(const struct facts *facts) {
+    bool whole = true;
+    FOR_EACH (interface, facts->interfaces)
+        whole &= interface->name && interface->address;
+    FOR_EACH (variable, facts->variables)
+        whole &= variable->name && variable->value;
+    FOR_EACH (release, facts->program.releases)
+        whole &= release->name != NULL;
+    return whole;
+}
+
+int facts_read(struct arena *arena, const char *json, size_t size, struct facts *ret) {
+    struct facts facts = {0};
+    const char *problem;
+    if (schema_read(arena, &facts_schema, json, size, &facts, &problem) < 0 || !is_whole(&facts))
+        return -EBADMSG;
+    *ret = facts;
+    return 0;
+}
+
 const char *facts_variable(const struct facts *facts, const char *name) {
     FOR_EACH (variable, facts->variables)
         if (text_equal(variable->name, name))

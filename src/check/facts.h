@@ -141,6 +141,8 @@ struct order {
 
 extern const struct schema facts_schema, order_schema;
 
+/* -EBADMSG for anything but facts that can be judged. */
+int facts_read(struct arena *arena, const char *json, size_t size, struct facts *ret);
 /* NULL if it is not set. */
 const char *facts_variable(const struct facts *facts, const char *name);
 /* These give NULL if there is none. */
