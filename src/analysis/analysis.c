@@ -5,6 +5,7 @@
 #include "analysis/track.h"
 #include "analysis/waste.h"
 #include "base/hash.h"
+#include "base/number.h"
 
 const struct plan FIRST_PLAN = {.depth = DEPTH_WAITS, .interval = 0.25};
 
@@ -62,7 +63,8 @@ static double choose_interval(const struct scene *scene, const struct verdict *v
 
 /* Samples that kept time with the job's steps would always find it at the same line. */
 static double stagger(const struct history *history) {
-    return 0.92 + 0.25 * (double)(hash_number(1, (uint64_t)(history->now * 1e6)) % 256) / 256;
+    return 0.92 +
+           0.25 * (double)(hash_number(1, (uint64_t)saturate(history->now * 1e6)) % 256) / 256;
 }
 
 static struct plan make_plan(const struct scene *scene, const struct verdict *verdict,

@@ -1,5 +1,7 @@
 #include "model/stepometer.h"
 
+#include "base/number.h"
+
 /* A pause lasts longer than both. */
 static const double PAUSE_STEPS = 3, PAUSE_SECONDS = 1.5;
 /* A counter that moves faster has been set, not counted up. */
@@ -39,7 +41,7 @@ struct lap stepometer_read(struct stepometer *meter, struct tick tick,
     *meter = (struct stepometer){
         .last = tick, .changed = tick.time, .paused = meter->paused && !unbroken};
     if (counts) {
-        lap.steps = (int64_t)change;
+        lap.steps = saturate(change);
         lap.seconds = waited;
         lap_add(unbroken ? &meter->held : &done, &lap);
     }

@@ -1,6 +1,7 @@
 #include "probe/scheduler.h"
 
 #include "base/file.h"
+#include "base/number.h"
 #include "base/text.h"
 #include "probe/proc.h"
 
@@ -73,7 +74,7 @@ void sched_read_times(pid_t pid, int processor, struct thread *thread) {
         return;
     }
     thread->cpu = sched_value(text, "\nse.sum_exec_runtime") / 1e3;
-    thread->sleeps = (int64_t)sched_value(text, "\nnr_voluntary_switches");
+    thread->sleeps = saturate(sched_value(text, "\nnr_voluntary_switches"));
     if (thread->state != 'R')
         thread->asleep = time_asleep(sched_value(text, "\nse.exec_start"), processor);
 }

@@ -79,7 +79,7 @@ static enum pace find_pace(const struct scene *scene, const struct verdict *verd
         verdict->state == STATE_SLOW && verdict->findings.len > history->inquiry.findings.len;
     troubled |= verdict->state == STATE_HEALTHY && verdict->pending && !history->inquiry.open &&
                 !history->last_step && history->now > history->began + LONGEST_WAIT;
-    *ret_quiet = rests || !scene->chains.len ? 0 : (int)MIN(quiet, 1e6);
+    *ret_quiet = rests || !scene->chains.len ? 0 : (int)MIN(MAX(quiet, 0), 1e6);
     if (scene->snapshot->ended)
         return PACE_ENDED;
     if (troubled || waited >= notable)
