@@ -3,6 +3,7 @@ project(unstall VERSION 0.1.0 LANGUAGES C)
 
 option(UNSTALL_TESTS "Build the unit tests and test tools" OFF)
 option(UNSTALL_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(UNSTALL_FUZZ "Build the fuzz targets with libFuzzer; needs Clang and UNSTALL_SANITIZE" OFF)
 option(UNSTALL_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -25,6 +26,10 @@ endif()
 if(UNSTALL_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
+  add_compile_definitions($<$<C_COMPILER_ID:Clang>:__SANITIZE_ADDRESS__>) # As GCC does itself.
+endif()
+if(UNSTALL_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
 # Everything but glibc is linked statically, so that the binary can be copied to any host.
@@ -102,4 +107,8 @@ if(UNSTALL_TESTS)
       set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
     endif()
   endforeach()
+endif()
+
+if(UNSTALL_FUZZ OR (UNSTALL_TESTS AND NOT CMAKE_CROSSCOMPILING))
+  include(cmake/fuzz.cmake)
 endif()

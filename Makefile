@@ -10,12 +10,12 @@ export UNSTALL_TEST_ENVS
 TOOLS = $(UNSTALL_TEST_ENVS)/venv/bin
 PYTEST = $(TOOLS)/pytest -q -ra -n $(TEST_JOBS) --maxschedchunk 1 $(PYTEST_FLAGS)
 C_FILES = $(shell find src tests -name '*.[ch]')
-TIDY_FILES = $(shell find src tests/unit tests/tools -name '*.c')
+TIDY_FILES = $(shell find src tests/unit tests/tools tests/fuzz -name '*.c')
 SHELL_FILES = $(shell grep -rlE '^.!.*\b(ba)?sh$$' .ci data examples scripts tests)
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: all deps demo test test-full test-all test-frameworks lint sanitize format clean
+.PHONY: all deps demo test test-full test-all test-frameworks lint sanitize fuzz format clean
 .PHONY: manual soak bench bench-pod bench-recovery bench-logs venv conda-envs heavy-envs
 .PHONY: prove-right prove-trainers prove-quiet
 
@@ -107,6 +107,14 @@ sanitize: venv
 	ASAN_OPTIONS=exitcode=99 UBSAN_OPTIONS=exitcode=99:print_stacktrace=1 \
 	    UNSTALL_BUILD=$(BUILD)-asan $(PYTEST) -m 'not full and not heavy' -k 'test_replay or every_recording'
 
+# Each call is a slice of at most 30 minutes, and goes on from the last. See docs/fuzzing.md.
+FUZZ_BUILD = -DCMAKE_C_COMPILER=clang -DUNSTALL_SANITIZE=ON -DUNSTALL_FUZZ=ON \
+    -DCMAKE_BUILD_TYPE=Fuzz "-DCMAKE_C_FLAGS=-O1 -gline-tables-only"
+fuzz:
+	@scripts/install-packages build demo fuzz
+	$(call compile,$(BUILD)-fuzz,$(FUZZ_BUILD),fuzzers)
+	python3 scripts/fuzz.py $(BUILD)-fuzz $(TARGETS) --jobs $(BUILD_JOBS) $(FUZZ_FLAGS)
+
 # Side by side with py-spy and pystack. Every table is printed, even after a target is missed.
 PEERS = $(UNSTALL_TEST_ENVS)/peers
 TORCH_PYTHON = $(UNSTALL_TEST_ENVS)/frameworks/bin/python
@@ -145,7 +153,7 @@ format: venv
 	$(TOOLS)/ruff format
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-lint $(BUILD)-asan $(BUILD)-aarch64 dist
+	rm -rf $(BUILD) $(BUILD)-lint $(BUILD)-asan $(BUILD)-aarch64 $(BUILD)-fuzz dist
 	rm -rf .pytest_cache .mypy_cache .ruff_cache
 
 include scripts/packages.mk
