@@ -1,5 +1,6 @@
 #include "job/subject.h"
 
+#include "probe/permission.h"
 #include "probe/proc.h"
 
 enum { MAX_GENERATIONS = 64 };
@@ -138,8 +139,17 @@ struct observer *subject_own_observer(struct subject *subject) {
     return observer;
 }
 
+/* As under sudo. A verdict on a whole pod is still worth more than our own view of one host. */
+static bool sees_more_than_watcher(const struct subject *subject) {
+    const struct replay *seen = &subject->observer.seen;
+    FOR_EACH (process, seen->snapshot.processes)
+        if (process->forbidden && !seen->analysis.verdict.hosts && permission_to_read(process->pid))
+            return true;
+    return false;
+}
+
 int subject_look(struct subject *subject, enum request request) {
-    if (subject->watcher && ask_watcher(subject, request) == 0)
+    if (subject->watcher && ask_watcher(subject, request) == 0 && !sees_more_than_watcher(subject))
         return 0;
     if (request != request_own(request) && ask_for_pod(subject, request))
         return 0;

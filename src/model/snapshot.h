@@ -206,6 +206,7 @@ struct process {
     const char *missing; /* What could not be read, and how to allow it. */
     const char *edited;  /* A source file of its own that has changed since it started. */
     bool unresponsive;   /* A read of it has not returned. */
+    bool forbidden;      /* We may not read its memory. */
     bool finalizing;
     struct exception uncaught;
 

@@ -33,8 +33,11 @@ static struct entry *find(const struct table *table, int pid) {
     return LIST_SEARCH(table->entries, &(struct entry){.pid = pid}, by_pid);
 }
 
+/* Under sudo, the user is also the one who typed it. */
 static bool is_users(int pid) {
-    return proc_status(pid, "Uid:", -1) == geteuid();
+    int64_t owner = proc_status(pid, "Uid:", -1), caller;
+    const char *sudo = geteuid() == 0 ? getenv("SUDO_UID") : NULL;
+    return owner == geteuid() || (sudo && text_to_int(sudo, &caller) == 0 && owner == caller);
 }
 
 static void read_table(struct table *table) {

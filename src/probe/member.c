@@ -8,6 +8,7 @@
 #include "probe/files.h"
 #include "probe/hardware/backend.h"
 #include "probe/interpreter.h"
+#include "probe/permission.h"
 #include "probe/scheduler.h"
 #include "probe/traits.h"
 #include "probe/workload.h"
@@ -137,6 +138,8 @@ static void read_python(struct member *member, struct arena *arena, struct sourc
         return;
     struct py_state state;
     int error = py_begin(member->python, &state);
+    /* A process can close itself at any time: by changing its user, for one. */
+    member->python_error = error == -EPERM ? error : 0;
     if (error == -ESTALE)
         member->program = 0;
     /* A library's exit handler, such as MPI's, runs after the interpreter has gone. */
@@ -178,6 +181,13 @@ static void read_python(struct member *member, struct arena *arena, struct sourc
     py_end(member->python);
 }
 
+static bool is_forbidden(const struct member *member, const struct process *process) {
+    char byte;
+    bool seen = member->python || (process->threads.len && process->threads.at[0].call.name);
+    return member->python_error == -EPERM ||
+           (!seen && !process->unresponsive && memory_read(member->pid, 0, &byte, 1) == -EPERM);
+}
+
 static const char *describe_missing(const struct member *member, struct arena *arena,
                                     const struct process *process) {
     if (process->unresponsive)
@@ -187,18 +197,12 @@ static const char *describe_missing(const struct member *member, struct arena *a
                             "%s cannot be read (CPython 3.8 to 3.14 can), so Python lines and step "
                             "counters are missing",
                             member->interpreter.name);
-    char byte;
-    bool seen = process->threads.len && process->threads.at[0].call.name;
-    if (seen || member->python || memory_read(member->pid, 0, &byte, 1) != -EPERM)
+    if (!process->forbidden)
         return NULL;
-    char scope[16] = "";
-    (void)file_read_small(AT_FDCWD, "/proc/sys/kernel/yama/ptrace_scope", scope, sizeof scope);
     return arena_printf(
         arena,
         "no permission to read its memory, so stacks, lines and step counters are missing; %s",
-        scope[0] == '1' ? "use sudo, or start the job with `unstall run --`"
-        : geteuid()     ? "use sudo"
-                        : "grant CAP_SYS_PTRACE (docker: --cap-add SYS_PTRACE)");
+        permission_remedy(arena, member->pid));
 }
 
 /* Without native frames only the threads that run Python are shown, and a rank can have hundreds of
@@ -263,5 +267,6 @@ void member_read(struct member *member, struct arena *arena, struct sources *sou
         read_insides(member, arena, sources, request, readable, process);
     if (member->interpreter.present)
         process->python = text_clean_name(arena, member->interpreter.name);
+    process->forbidden = is_forbidden(member, process);
     process->missing = describe_missing(member, arena, process);
 }
