@@ -1,9 +1,8 @@
 #include "cli/launched.h"
 
+#include "base/signals.h"
 #include "base/text.h"
 #include "launch/find.h"
-
-#include <signal.h>
 
 int names_a_launched_pod(const struct fleet_options *pod) {
     if (pod->slurm)
@@ -39,11 +38,6 @@ void close_launched(struct session *session, struct launch_record *record,
     session_close(session);
     if (!outcome->signal)
         return;
-    sigset_t only;
-    sigemptyset(&only);
-    sigaddset(&only, outcome->signal);
-    signal(outcome->signal, SIG_DFL);
-    raise(outcome->signal);
-    sigprocmask(SIG_UNBLOCK, &only, NULL);
-    _exit(128 + outcome->signal); /* The first process of a container cannot signal itself. */
+    signals_die_of(outcome->signal);
+    _exit(128 + outcome->signal);
 }

@@ -1,29 +1,15 @@
 /* Points `why`, `stacks` and `top` at a pod. */
 #include "cli/cli.h"
 
+#include "base/signals.h"
 #include "cli/own_rows.h"
 
-#include <signal.h>
 #include <sys/signalfd.h>
-
-static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
-
-/* One that is ignored, as under nohup, would be queued if it were blocked. */
-static sigset_t heeded_endings(void) {
-    sigset_t set;
-    sigemptyset(&set);
-    for (size_t i = 0; i < COUNT_OF(endings); i++) {
-        struct sigaction action;
-        if (sigaction(endings[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
-            sigaddset(&set, endings[i]);
-    }
-    return set;
-}
 
 int with_inquest(int argc, char **argv, struct inquest_options options, inquest_user *use,
                  const void *settings) {
     SCOPED_ARENA struct arena arena = {0};
-    sigset_t held = heeded_endings(), before;
+    sigset_t held = signals_heeded((int[]){SIGINT, SIGTERM, SIGHUP, 0}), before;
     sigprocmask(SIG_BLOCK, &held, &before);
     SCOPED_FD int signals = signalfd(-1, &held, SFD_CLOEXEC);
     options.pod.wake_fd = &signals;

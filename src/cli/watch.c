@@ -1,10 +1,10 @@
 #include "cli/cli.h"
 
+#include "base/signals.h"
 #include "cli/metrics_options.h"
 #include "job/follower.h"
 #include "job/run_dir.h"
 
-#include <signal.h>
 #include <string.h>
 
 // clang-format off
@@ -67,15 +67,6 @@ static int make_directory(struct arena *arena, const char *wanted, const char **
     return 0;
 }
 
-/* A shell must see that we died of Ctrl-C, or a script would go on to its next line. */
-static void end_by(int number) {
-    sigset_t set;
-    sigemptyset(&set);
-    sigaddset(&set, number);
-    raise(number);
-    sigprocmask(SIG_UNBLOCK, &set, NULL);
-}
-
 static int follow(int argc, char **argv, const struct settings *settings) {
     SCOPED_ARENA struct arena arena = {0};
     struct follower_options options = {.exact = settings->exact,
@@ -98,7 +89,7 @@ static int follow(int argc, char **argv, const struct settings *settings) {
     if (error)
         complain("cannot watch: %s", strerror(-error));
     else if (outcome.signal)
-        end_by(outcome.signal);
+        signals_die_of(outcome.signal);
     return error || outcome.signal ? EXIT_UNSURE : exit_status_of(outcome.state);
 }
 

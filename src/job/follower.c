@@ -1,6 +1,7 @@
 #include "job/follower.h"
 
 #include "base/file.h"
+#include "base/signals.h"
 #include "job/control.h"
 #include "job/post.h"
 #include "probe/exits.h"
@@ -73,14 +74,7 @@ static void write_out(void *context, const char *text) {
 
 /* A sample may hold one of the job's threads for a moment, so Ctrl-Z too must wait for its end. */
 static int open_signals(void) {
-    static const int taken[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGTSTP};
-    sigset_t set;
-    sigemptyset(&set);
-    for (size_t i = 0; i < COUNT_OF(taken); i++) {
-        struct sigaction action;
-        if (sigaction(taken[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
-            sigaddset(&set, taken[i]);
-    }
+    sigset_t set = signals_heeded((int[]){SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGTSTP, 0});
     int fd = sigprocmask(SIG_BLOCK, &set, NULL) < 0 ? -1 : signalfd(-1, &set, SFD_CLOEXEC);
     return fd < 0 ? last_error() : fd;
 }

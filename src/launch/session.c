@@ -1,5 +1,6 @@
 #include "launch/session.h"
 
+#include "base/signals.h"
 #include "base/text.h"
 #include "launch/console/label.h"
 
@@ -68,15 +69,8 @@ void session_close(struct session *session) {
 }
 
 static sigset_t wanted_signals(void) {
-    static const int wanted[] = {SIGINT, SIGTERM, SIGHUP};
-    sigset_t heard;
-    sigemptyset(&heard);
+    sigset_t heard = signals_heeded((int[]){SIGINT, SIGTERM, SIGHUP, 0});
     sigaddset(&heard, SIGIO);
-    for (size_t i = 0; i < COUNT_OF(wanted); i++) {
-        struct sigaction action;
-        if (sigaction(wanted[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
-            sigaddset(&heard, wanted[i]);
-    }
     return heard;
 }
 

@@ -1,9 +1,9 @@
 #include "top/feed.h"
 
 #include "base/clock.h"
+#include "base/signals.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/eventfd.h>
 
@@ -107,13 +107,9 @@ static void *work(void *given) {
     return NULL;
 }
 
-/* The terminal's thread is to get every signal but those of a crash, whose handler must run. */
+/* Signals are for the terminal's thread. */
 static int start_thread(struct feed *feed) {
-    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
-    sigset_t held, before;
-    sigfillset(&held);
-    for (size_t i = 0; i < COUNT_OF(faults); i++)
-        sigdelset(&held, faults[i]);
+    sigset_t held = signals_but_crashes(), before;
     pthread_sigmask(SIG_BLOCK, &held, &before);
     int error = -pthread_create(&feed->thread, NULL, work, feed);
     pthread_sigmask(SIG_SETMASK, &before, NULL);

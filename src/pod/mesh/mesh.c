@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/signals.h"
 #include "base/stat_line.h"
 #include "base/text.h"
 #include "pod/mesh/star.h"
@@ -137,11 +138,7 @@ static void copy_roster(struct mesh *mesh, const struct roster *roster) {
 
 /* Signals are for the process's own threads, but for those that a crash raises. */
 static int start_thread(struct mesh *mesh) {
-    static const int crashes[] = {SIGSEGV, SIGABRT, SIGBUS, SIGFPE, SIGILL};
-    sigset_t blocked;
-    sigfillset(&blocked);
-    for (size_t i = 0; i < COUNT_OF(crashes); i++)
-        sigdelset(&blocked, crashes[i]);
+    sigset_t blocked = signals_but_crashes();
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_SIZE);
