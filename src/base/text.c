@@ -144,6 +144,10 @@ size_t text_width(const char *text, size_t size) {
     return width;
 }
 
+size_t text_columns(const char *text) {
+    return text ? text_width(text, strlen(text)) : 0;
+}
+
 char *text_duration(struct arena *arena, double seconds) {
     long whole = seconds > 0 && seconds < 1e15 ? (long)(seconds + 0.5) : 0;
     if (whole < 120)

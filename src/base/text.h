@@ -30,6 +30,8 @@ char *text_clean(struct arena *arena, const char *bytes, size_t size, size_t lim
 char *text_clean_name(struct arena *arena, const char *text);
 /* The columns that clean text takes, counting one for each character. */
 size_t text_width(const char *text, size_t size);
+/* The same for a whole string. */
+size_t text_columns(const char *text);
 
 /* "11 s", "4 min 10 s", "2 h 5 min". */
 char *text_duration(struct arena *arena, double seconds);

@@ -29,8 +29,8 @@ struct casefile {
     /* The findings of its last `slow` verdict, whatever came after; else empty. */
     LIST(struct finding) waste;
     const char *outcome; /* "finished after 2 restarts", "still running"; may be NULL. */
-    struct log_verdict
-        logs; /* Only from CASEFILE_LOGS: quotes, candidates and what is ruled out. */
+    /* Only from CASEFILE_LOGS: quotes, candidates and what is ruled out. */
+    struct log_verdict logs;
     LIST(struct milestone) milestones;
     /* From a recording, the part that it covers. */
     struct timeline timeline;

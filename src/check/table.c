@@ -24,10 +24,6 @@ const char *check_mark(enum grade grade, bool colour) {
     return marks[grade][colour];
 }
 
-static size_t width(const char *text) {
-    return text_width(text, strlen(text));
-}
-
 static const char *chips_cell(struct arena *arena, const struct facts *facts) {
     int count = facts_count_gpus(facts) + facts_count_chips(facts, ACCELERATOR_TPU);
     if (!count)
@@ -133,7 +129,7 @@ static row_list fold_rows(struct arena *arena, const struct row *hosts, size_t c
 static void fit_widths(const row_list *rows, size_t widths[CELLS]) {
     for (size_t cell = 0; cell < CELLS; cell++)
         FOR_EACH (row, *rows)
-            widths[cell] = MAX(widths[cell], row->cells[cell] ? width(row->cells[cell]) : 0);
+            widths[cell] = MAX(widths[cell], row->cells[cell] ? text_columns(row->cells[cell]) : 0);
     for (;;) {
         size_t total = MARGIN + GAP * (CELLS - 1), widest = 0;
         for (size_t cell = 0; cell < CELLS; cell++) {
@@ -148,7 +144,7 @@ static void fit_widths(const row_list *rows, size_t widths[CELLS]) {
 
 static void put_cell(struct buf *out, const char *text, size_t columns, bool last) {
     size_t size = strlen(text);
-    bool cut = width(text) > columns;
+    bool cut = text_columns(text) > columns;
     while (cut && (text_width(text, size) + strlen("...") > columns || (text[size] & 0xc0) == 0x80))
         size--;
     size_t used = text_width(text, size) + (cut ? strlen("...") : 0);
@@ -170,8 +166,9 @@ static const char *hosts_cell(struct arena *arena, const struct survey *survey,
                               const int_list *hosts) {
     enum { WIDEST = 26 };
     const char *names = survey_name_hosts(arena, survey, hosts);
-    return width(names) <= WIDEST || hosts->len == 1 ? names
-                                                     : arena_printf(arena, "%zu hosts", hosts->len);
+    return text_columns(names) <= WIDEST || hosts->len == 1
+               ? names
+               : arena_printf(arena, "%zu hosts", hosts->len);
 }
 
 void check_show_table(struct buf *out, const struct survey *survey,

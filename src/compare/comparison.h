@@ -2,6 +2,7 @@
 #pragma once
 
 #include "casefile/casefile.h"
+#include "casefile/variants.h"
 
 enum { RUN_A, RUN_B, RUNS };
 #define RUN_LETTERS "AB"
@@ -25,19 +26,11 @@ struct entrant entrant_of(struct arena *arena, const struct casefile *file);
 /* Whether it hung or failed. */
 bool entrant_broke(const struct entrant *run);
 
-/* What some of a run's hosts have. */
-struct variant {
-    const char *value; /* NULL if they are known to lack it. */
-    string_list hosts;
-};
-
-typedef LIST(struct variant) variant_list; /* The commonest first; empty if nothing is known. */
-
 struct contrast {
     enum trait_kind kind;
     const char *name;
-    variant_list runs[RUNS];
-    bool differs; /* Between the runs, or between the hosts of one. */
+    variant_list runs[RUNS]; /* The commonest first, without hosts of which nothing is known. */
+    bool differs;            /* Between the runs, or between the hosts of one. */
 };
 
 typedef LIST(struct contrast) contrast_list;

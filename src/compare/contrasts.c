@@ -1,7 +1,5 @@
 #include "compare/comparison.h"
 
-#include "base/text.h"
-
 #include <string.h>
 
 /* Whether a host is known to lack what its make-up does not have. An older release read no
@@ -11,10 +9,6 @@ static bool is_complete(const struct entrant *run, const struct makeup *makeup,
     if (kind == TRAIT_BATCH || !makeup_value(makeup, TRAIT_MACHINE, "processors"))
         return false;
     return kind == TRAIT_SETTING || run->gait.step_time > 0;
-}
-
-static bool same_value(const struct variant *variant, const char *value) {
-    return !variant->value == !value && text_equal(variant->value, value);
 }
 
 static int by_commonness(const void *left, const void *right) {
@@ -29,18 +23,9 @@ static variant_list variants_of(struct arena *arena, const struct entrant *run,
     variant_list variants = {0};
     FOR_EACH (makeup, run->file->timeline.makeups) {
         const char *value = makeup_value(makeup, trait->kind, trait->name);
-        if (!value && !is_complete(run, makeup, trait->kind))
-            continue;
-        struct variant *same = NULL;
-        FOR_EACH (variant, variants)
-            same = same_value(variant, value) ? variant : same;
-        same = same ? same : LIST_PUSH(arena, variants);
-        same->value = value;
-        FOR_EACH (host, makeup->hosts)
-            *LIST_PUSH(arena, same->hosts) = *host ? *host : "";
+        if (value || is_complete(run, makeup, trait->kind))
+            variants_add(arena, &variants, value, &makeup->hosts, "");
     }
-    FOR_EACH (variant, variants)
-        LIST_SORT(variant->hosts, text_order);
     LIST_SORT(variants, by_commonness);
     return variants;
 }
@@ -60,7 +45,7 @@ contrast_list contrasts_of(struct arena *arena, const struct entrant runs[RUNS])
             .name = trait->name,
             .runs = {a, b},
             .differs =
-                a.len > 1 || b.len > 1 || (a.len && b.len && !same_value(a.at, b.at[0].value)),
+                a.len > 1 || b.len > 1 || (a.len && b.len && !variant_is(a.at, b.at[0].value)),
         };
     }
     return contrasts;

@@ -5,14 +5,10 @@
 
 #include <string.h>
 
-enum { COLUMNS = 80, INDENT = 2, LABEL = 24, CELL = 27, GAP = 2, LINE = 72, MOST_LINES = 3 };
-
-static size_t width(const char *text) {
-    return text_width(text, strlen(text));
-}
+enum { INDENT = 2, LABEL = 24, CELL = 27, GAP = 2, LINE = 72, MOST_LINES = 3 };
 
 static void put_padded(struct buf *out, const char *text, size_t columns) {
-    buf_printf(out, "%s%*s", text, (int)(columns - MIN(width(text), columns)), "");
+    buf_printf(out, "%s%*s", text, (int)(columns - MIN(text_columns(text), columns)), "");
 }
 
 static void put_line(const struct table *table, const char *label, const char *a, const char *b) {
@@ -25,7 +21,7 @@ static void put_line(const struct table *table, const char *label, const char *a
 void table_paragraph(const struct table *table, const char *first, const char *rest,
                      const char *text) {
     SCOPED_BUF struct buf broken = {0};
-    size_t run = 0, room = COLUMNS - MAX(width(first), width(rest));
+    size_t run = 0, room = REPORT_COLUMNS - MAX(text_columns(first), text_columns(rest));
     for (; *text; text++) {
         bool begins_character = (*text & 0xc0) != 0x80;
         run = *text == ' ' ? 0 : run + begins_character;
@@ -41,7 +37,8 @@ void table_paragraph(const struct table *table, const char *first, const char *r
 static void put_below(const struct table *table, const char *first, const char *text) {
     if (!table->whole)
         text = report_shorten(table->arena, text, (size_t)MOST_LINES * LINE);
-    table_paragraph(table, first, arena_printf(table->arena, "%*s", (int)width(first), ""), text);
+    table_paragraph(table, first, arena_printf(table->arena, "%*s", (int)text_columns(first), ""),
+                    text);
 }
 
 static void put_label(const struct table *table, const char *label) {
@@ -49,11 +46,11 @@ static void put_label(const struct table *table, const char *label) {
 }
 
 void table_row(const struct table *table, const char *label, const char *a, const char *b) {
-    size_t room = COLUMNS - INDENT - LABEL - CELL;
-    if (width(a) + GAP <= CELL && width(b) <= room) {
-        if (width(label) + GAP > LABEL)
+    size_t room = REPORT_COLUMNS - INDENT - LABEL - CELL;
+    if (text_columns(a) + GAP <= CELL && text_columns(b) <= room) {
+        if (text_columns(label) + GAP > LABEL)
             put_label(table, label);
-        put_line(table, width(label) + GAP > LABEL ? "" : label, a, b);
+        put_line(table, text_columns(label) + GAP > LABEL ? "" : label, a, b);
         return;
     }
     put_label(table, label);
@@ -67,8 +64,8 @@ void table_heading(const struct table *table, const char *a, const char *b) {
 }
 
 void table_span(const struct table *table, const char *label, const char *text) {
-    size_t room = COLUMNS - INDENT - LABEL;
-    if (table->whole && width(text) > room) {
+    size_t room = REPORT_COLUMNS - INDENT - LABEL;
+    if (table->whole && text_columns(text) > room) {
         put_label(table, label);
         put_below(table, "    ", text);
     } else {
@@ -99,7 +96,7 @@ static bool is_shared(const string_list *words, const char *const *word,
 }
 
 const char *table_own_words(const struct table *table, const char *text, const char *other) {
-    if (table->whole || !other || MAX(width(text), width(other)) <= LINE)
+    if (table->whole || !other || MAX(text_columns(text), text_columns(other)) <= LINE)
         return text;
     string_list words = words_of(table->arena, text), others = words_of(table->arena, other);
     SCOPED_BUF struct buf own = {0};

@@ -1,7 +1,9 @@
 /* Rows with a label and a cell for each of two runs, within 80 columns. */
 #pragma once
 
-#include "compare/comparison.h"
+#include "base/buf.h"
+
+#include <stdbool.h>
 
 struct table {
     struct arena *arena;

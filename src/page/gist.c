@@ -1,67 +1,13 @@
 #include "page/gist.h"
 
-#include "base/chars.h"
 #include "base/text.h"
 #include "report/report.h"
 
 #include <math.h>
 #include <string.h>
-#include <time.h>
-
-const char *as_sentence(struct arena *arena, const char *text) {
-    char *copy = arena_strdup(arena, text ? text : "");
-    size_t letters = strspn(copy, "abcdefghijklmnopqrstuvwxyz");
-    if (letters && (!copy[letters] || copy[letters] == ' '))
-        *copy = (char)(*copy - 'a' + 'A');
-    return copy;
-}
-
-const char *moment_text(struct arena *arena, double time) {
-    time_t whole = time > 0 && time < 1e11 ? (time_t)time : 0;
-    struct tm parts;
-    char text[32] = "";
-    if (gmtime_r(&whole, &parts))
-        strftime(text, sizeof text, "%F %T", &parts);
-    return arena_strdup(arena, text);
-}
-
-const char *seconds_text(struct arena *arena, double seconds) {
-    enum { HOUR = 3600, DAY = 24 * HOUR };
-    if (seconds > 0 && seconds < 0.9995)
-        return arena_printf(arena, "%.3g ms", 1000 * seconds);
-    if (seconds > 0 && seconds < 10)
-        return arena_printf(arena, "%.3g s", seconds);
-    if (seconds >= 2 * DAY && seconds < 1e15)
-        return arena_printf(arena, fmod(seconds, DAY) < HOUR ? "%.0f d" : "%.0f d %.0f h",
-                            floor(seconds / DAY), floor(fmod(seconds, DAY) / HOUR));
-    return text_duration(arena, seconds);
-}
 
 const char *offset_text(struct arena *arena, const struct gist *gist, double time) {
     return seconds_text(arena, round(time - gist->began));
-}
-
-const char *share_text(struct arena *arena, double share) {
-    return arena_printf(arena, share < 0.01 ? "%.1f%%" : "%.0f%%", 100 * share);
-}
-
-const char *site_text(struct arena *arena, const struct place *place) {
-    if (!place->file)
-        return NULL;
-    bool named = place->line && place->function && !text_equal(place->function, "<module>");
-    const char *text = place_text(arena, place);
-    return named ? arena_printf(arena, "%s in %s", text, place->function) : text;
-}
-
-const char *who_text(struct arena *arena, const int_list *ranks, int pid) {
-    return ranks->len ? ranks_text(arena, ranks) : arena_printf(arena, "pid %d", pid);
-}
-
-const char *holdup_text(struct arena *arena, const struct holdup *holdup) {
-    const char *who = who_text(arena, &holdup->ranks, holdup->pid);
-    return !holdup->role || text_equal(holdup->role, "main thread")
-               ? who
-               : arena_printf(arena, "%s, %s", who, holdup->role);
 }
 
 const char *milestone_word(struct arena *arena, const struct gist *gist,
@@ -75,38 +21,6 @@ const char *milestone_word(struct arena *arena, const struct gist *gist,
         return words[milestone->kind];
     return milestone->state == STATE_UNKNOWN ? "No progress"
                                              : as_sentence(arena, state_names[milestone->state]);
-}
-
-const char *gait_text(struct arena *arena, const struct gait *gait) {
-    if (gait->step_time <= 0)
-        return NULL;
-    const char *devices = gait->device_busy < 0
-                              ? ""
-                              : arena_printf(arena, " The accelerators are busy %d%% of the time.",
-                                             gait->device_busy);
-    return arena_printf(arena, "A step usually takes %s, give or take %.0f%%, over %lld steps.%s",
-                        seconds_text(arena, gait->step_time), 100 * gait->spread,
-                        (long long)gait->steps, devices);
-}
-
-const char *last_lines(const char *text, size_t count) {
-    const char *at = text + strlen(text);
-    for (at -= at > text; at > text; at--)
-        if (at[-1] == '\n' && count-- <= 1)
-            break;
-    return at;
-}
-
-const struct quote *gist_quote(struct arena *arena, const struct gist *gist, const char *evidence) {
-    FOR_EACH (quote, gist->casefile->logs.quotes)
-        if (text_equal(quote_text(arena, quote), evidence))
-            return quote;
-    return NULL;
-}
-
-const char *quote_place(struct arena *arena, const struct quote *quote) {
-    return quote->line ? arena_printf(arena, "%s:%lld", quote->file, (long long)quote->line)
-                       : quote->file;
 }
 
 bool gist_rows_show_line(const struct gist *gist, size_t count) {
@@ -128,10 +42,6 @@ const char *gist_lanes_caveat(const struct gist *gist) {
     return gist->casefile->source == CASEFILE_LOGS
                ? "Logs show how each rank came to end in this period, but not from when."
                : NULL;
-}
-
-const char *gist_advice(const struct finding *finding) {
-    return finding->cause == CAUSE_UNKNOWN ? "Next" : "Fix";
 }
 
 static void add(struct arena *arena, fact_list *list, const char *name, const char *value) {

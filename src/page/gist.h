@@ -2,6 +2,7 @@
 #pragma once
 
 #include "casefile/casefile.h"
+#include "page/phrases.h"
 
 /* As FOR_EACH, over at most `most` items. */
 #define FOR_SOME(item, list, most)                                                                 \
@@ -32,39 +33,14 @@ struct gist {
 
 struct gist gist_of(struct arena *arena, const struct casefile *casefile);
 
-/* The quote that a piece of evidence stands for, or NULL. */
-const struct quote *gist_quote(struct arena *arena, const struct gist *gist, const char *evidence);
 /* Whether one of the first `count` rows is at the line that the first finding blames. */
 bool gist_rows_show_line(const struct gist *gist, size_t count);
 /* Says that the waits and stacks are older than the verdict, or is NULL. */
 const char *gist_staleness(struct arena *arena, const struct gist *gist);
 /* Says what the lanes mean if they are from logs, or is NULL. */
 const char *gist_lanes_caveat(const struct gist *gist);
-/* "Fix", or "Next" where the cause is not known. */
-const char *gist_advice(const struct finding *finding);
-/* The last `count` lines of text. */
-const char *last_lines(const char *text, size_t count);
-
-/* With a capital, unless it begins with a name. */
-const char *as_sentence(struct arena *arena, const char *text);
-/* "2026-03-01 14:05:09" in UTC. */
-const char *moment_text(struct arena *arena, double time);
-/* "85 ms", "1.25 s", "4 min 10 s", "6 d 23 h" */
-const char *seconds_text(struct arena *arena, double seconds);
-/* The same, in whole seconds since the run began. */
+/* As seconds_text, in whole seconds since the run began. */
 const char *offset_text(struct arena *arena, const struct gist *gist, double time);
-/* "62%", "0.4%" */
-const char *share_text(struct arena *arena, double share);
-/* "train.py:9 in main", or NULL for no place. */
-const char *site_text(struct arena *arena, const struct place *place);
-/* "rank 2", or "pid 77" without ranks. */
-const char *who_text(struct arena *arena, const int_list *ranks, int pid);
-/* "rank 2" for its main thread; else "rank 2, loader worker". */
-const char *holdup_text(struct arena *arena, const struct holdup *holdup);
 /* "Started", "Stuck", "Restarted" */
 const char *milestone_word(struct arena *arena, const struct gist *gist,
                            const struct milestone *milestone);
-/* "A step usually takes 1.2 s, give or take 3%, over 800 steps.", or NULL. */
-const char *gait_text(struct arena *arena, const struct gait *gait);
-/* "rank0.log:12" */
-const char *quote_place(struct arena *arena, const struct quote *quote);

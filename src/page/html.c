@@ -40,7 +40,8 @@ static void put_variants(struct arena *arena, struct buf *out, const struct trai
         size_t index = (size_t)(variant - row->variants.at), last = row->variants.len - 1;
         if (index >= MOST_VARIANTS && index < last)
             continue;
-        html(out, "<div class=\"variant%s\">", variant->odd ? " odd" : "");
+        bool odd = variant->hosts.len < row->variants.at[last].hosts.len;
+        html(out, "<div class=\"variant%s\">", odd ? " odd" : "");
         html(out, variant->value ? "<code>%s</code>" : "<i>%s</i>", variant->value ?: "none");
         if (last)
             html(out, " <span>on %s</span>", hosts_text(arena, &variant->hosts));

@@ -1,5 +1,6 @@
 #include "page/sections.h"
 
+#include "report/logs.h"
 #include "report/report.h"
 
 #include <string.h>
@@ -26,7 +27,7 @@ void html_headline(struct arena *arena, struct buf *out, const struct gist *gist
 static void put_source(struct arena *arena, struct buf *out, const struct place *place) {
     if (place->file)
         html(out, "<div class=\"source\"><span title=\"%s\">%s</span><code>%s</code></div>",
-             place->file, site_text(arena, place), place->text);
+             place->file, report_site(arena, place), place->text);
 }
 
 static void put_rows(struct arena *arena, struct buf *out, const struct gist *gist) {
@@ -36,7 +37,7 @@ static void put_rows(struct arena *arena, struct buf *out, const struct gist *gi
         bool at_fault = row->ranks.len ? int_lists_meet(&row->ranks, &gist->culprits)
                                        : int_list_has(&first->pids, row->pid);
         html(out, "<div class=\"row%s\"><div><b>%s</b>", at_fault ? " fault" : "",
-             who_text(arena, &row->ranks, row->pid));
+             report_who(arena, &row->ranks, row->pid));
         if (at_fault)
             html(out, " <em class=\"tag\">at fault</em>");
         if (row->hosts.len)
@@ -61,13 +62,13 @@ static void put_paragraph(struct buf *out, const char *style, const char *label,
 static void put_evidence(struct arena *arena, struct buf *out, const struct gist *gist,
                          const struct finding *finding) {
     FOR_EACH (evidence, finding->evidence) {
-        const struct quote *quote = gist_quote(arena, gist, *evidence);
+        const struct quote *quote = report_find_quote(arena, &gist->casefile->logs, *evidence);
         if (!quote) {
             put_paragraph(out, "evidence", NULL, *evidence);
             continue;
         }
         html(out, "<blockquote class=\"source\"><span>%s</span><code>%s</code></blockquote>\n",
-             quote_place(arena, quote), quote->text);
+             report_quote_place(arena, quote), quote->text);
     }
 }
 
@@ -86,7 +87,7 @@ static void put_candidates(struct arena *arena, struct buf *out, const char *tit
 
 static void put_advice(struct arena *arena, struct buf *out, const struct finding *finding) {
     if (finding->fix)
-        put_paragraph(out, "fix", gist_advice(finding), as_sentence(arena, finding->fix));
+        put_paragraph(out, "fix", report_advice_word(finding), as_sentence(arena, finding->fix));
     if (finding->cause == CAUSE_UNKNOWN)
         return;
     /* The reader may not have unstall, to ask it. */

@@ -3,6 +3,7 @@
 #include "page/sections.h"
 
 #include "page/graph.h"
+#include "report/report.h"
 
 enum { BOX_WIDTH = 272, BOX_HEIGHT = 112, GAP_X = 52, GAP_Y = 56, TRACK = 12, MARGIN = 4 };
 
@@ -100,7 +101,7 @@ static void put_route(struct buf *out, struct layout *layout, int first, int sec
 
 static void put_box(struct arena *arena, struct buf *out, const struct holdup *holdup,
                     const struct box *box, bool cut) {
-    const char *who = holdup_text(arena, holdup), *site = site_text(arena, &holdup->place);
+    const char *who = holdup_text(arena, holdup), *site = report_site(arena, &holdup->place);
     const char *doing = as_sentence(arena, holdup->doing);
     html(out,
          "<foreignObject x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\">"

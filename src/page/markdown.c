@@ -6,6 +6,7 @@
 #include "page/markup.h"
 #include "page/strips.h"
 #include "page/traits.h"
+#include "report/logs.h"
 #include "report/report.h"
 
 enum { MOST_ITEMS = 48, LINES_PER_ITEM = 4, MOST_VARIANTS = 8 };
@@ -37,7 +38,7 @@ static void put_code_cell(const struct draft *draft, const char *text) {
 }
 
 static void put_place_cells(const struct draft *draft, const struct place *place) {
-    put_code_cell(draft, site_text(draft->arena, place));
+    put_code_cell(draft, report_site(draft->arena, place));
     put_code_cell(draft, place->text);
 }
 
@@ -70,7 +71,7 @@ static void put_rows(const struct draft *draft) {
     markdown(draft->out, "| Who | Where | Line | Doing |\n|---|---|---|---|\n");
     FOR_SOME (row, verdict->rows, draft->most) {
         markdown(draft->out, "| %s ",
-                 on_hosts(arena, who_text(arena, &row->ranks, row->pid),
+                 on_hosts(arena, report_who(arena, &row->ranks, row->pid),
                           hosts_text(arena, &row->hosts)));
         put_place_cells(draft, &row->place);
         markdown(draft->out, "| %s |\n", report_doing(arena, row));
@@ -107,11 +108,11 @@ static void put_finding(const struct draft *draft, const struct finding *finding
     else
         markdown(draft->out, "### %s: %s\n\n", label, finding->summary);
     if (finding->where.file && !(first && gist_rows_show_line(draft->gist, draft->most)))
-        put_excerpt(draft, site_text(draft->arena, &finding->where), finding->where.text);
+        put_excerpt(draft, report_site(draft->arena, &finding->where), finding->where.text);
     FOR_SOME (evidence, finding->evidence, draft->most) {
-        const struct quote *quote = gist_quote(draft->arena, draft->gist, *evidence);
+        const struct quote *quote = report_find_quote(draft->arena, logs, *evidence);
         if (quote)
-            put_excerpt(draft, quote_place(draft->arena, quote), quote->text);
+            put_excerpt(draft, report_quote_place(draft->arena, quote), quote->text);
         else
             put_paragraph(draft, *evidence);
     }
@@ -122,7 +123,7 @@ static void put_finding(const struct draft *draft, const struct finding *finding
         put_candidates(draft, "Ruled out", &logs->ruled_out);
     }
     if (finding->fix)
-        markdown(draft->out, "**%s:** %s\n\n", gist_advice(finding), finding->fix);
+        markdown(draft->out, "**%s:** %s\n\n", report_advice_word(finding), finding->fix);
     if (first && logs->next) {
         markdown(draft->out, "**To decide it next time:**\n\n");
         markdown_block(draft->out, logs->next);

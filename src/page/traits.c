@@ -1,7 +1,5 @@
 #include "page/traits.h"
 
-#include "base/text.h"
-
 #include <string.h>
 
 static int by_name(const void *a, const void *b) {
@@ -23,23 +21,10 @@ static int rarest_first(const void *a, const void *b) {
 }
 
 static void add_variants(struct arena *arena, struct trait_row *row, const makeup_list *makeups) {
-    FOR_EACH (makeup, *makeups) {
-        const char *value = makeup_value(makeup, row->kind, row->name);
-        struct variant *variant = NULL;
-        FOR_EACH (known, row->variants)
-            if (!known->value == !value && text_equal(known->value, value))
-                variant = known;
-        if (!variant)
-            variant = LIST_PUSH(arena, row->variants);
-        variant->value = value;
-        FOR_EACH (host, makeup->hosts)
-            *LIST_PUSH(arena, variant->hosts) = *host ? *host : "?";
-    }
+    FOR_EACH (makeup, *makeups)
+        variants_add(arena, &row->variants, makeup_value(makeup, row->kind, row->name),
+                     &makeup->hosts, "?");
     LIST_SORT(row->variants, rarest_first);
-    FOR_EACH (variant, row->variants) {
-        LIST_SORT(variant->hosts, text_order);
-        variant->odd = variant->hosts.len < row->variants.at[row->variants.len - 1].hosts.len;
-    }
 }
 
 trait_table trait_table_of(struct arena *arena, const makeup_list *makeups) {

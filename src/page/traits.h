@@ -1,18 +1,12 @@
 /* The hosts' versions and settings as one table. */
 #pragma once
 
-#include "model/makeup.h"
-
-struct variant {
-    const char *value; /* NULL where the trait is missing. */
-    string_list hosts;
-    bool odd; /* More hosts have another. */
-};
+#include "casefile/variants.h"
 
 struct trait_row {
     enum trait_kind kind;
     const char *name;
-    LIST(struct variant) variants; /* The rarest first. Hosts differ if there are several. */
+    variant_list variants; /* The rarest first. Hosts differ if there are several. */
 };
 
 typedef LIST(struct trait_row) trait_table;

@@ -5,11 +5,24 @@
 
 #include <string.h>
 
-enum { COLUMNS = 80, MOST_CANDIDATES = 4, MOST_OTHERS = 2, MOST_QUOTES = 3 };
+enum { MOST_CANDIDATES = 4, MOST_OTHERS = 2, MOST_QUOTES = 3 };
+
+const struct quote *report_find_quote(struct arena *arena, const struct log_verdict *verdict,
+                                      const char *evidence) {
+    FOR_EACH (quote, verdict->quotes)
+        if (text_equal(quote_text(arena, quote), evidence))
+            return quote;
+    return NULL;
+}
+
+const char *report_quote_place(struct arena *arena, const struct quote *quote) {
+    return quote->line ? arena_printf(arena, "%s:%lld", quote->file, (long long)quote->line)
+                       : quote->file;
+}
 
 /* The last `columns` of clean text. */
 static const char *tail_of(const char *text, size_t columns) {
-    size_t width = text_width(text, strlen(text));
+    size_t width = text_columns(text);
     for (; *text && (width > columns || !text_width(text, 1)); text++)
         width -= text_width(text, 1);
     return text;
@@ -39,10 +52,8 @@ static const char *gist_of(struct arena *arena, const char *text, size_t room) {
 
 static void put_quote(struct arena *arena, struct buf *out, const struct quote *quote, int rows) {
     static const char margin[] = "    | ";
-    size_t room = COLUMNS - strlen(margin);
-    const char *place = quote->line
-                            ? arena_printf(arena, "%s:%lld", quote->file, (long long)quote->line)
-                            : quote->file;
+    size_t room = REPORT_COLUMNS - strlen(margin);
+    const char *place = report_quote_place(arena, quote);
     const char *shown = tail_of(place, room);
     buf_printf(out, "  %s%s\n", shown == place ? "" : "...", shown);
     for (const char *text = gist_of(arena, quote->text, 2 * room);
@@ -54,20 +65,12 @@ static void put_quote(struct arena *arena, struct buf *out, const struct quote *
     }
 }
 
-static const struct quote *find_quote(struct arena *arena, const struct log_verdict *verdict,
-                                      const char *evidence) {
-    FOR_EACH (quote, verdict->quotes)
-        if (text_equal(quote_text(arena, quote), evidence))
-            return quote;
-    return NULL;
-}
-
 static void put_place(struct arena *arena, struct buf *out, const struct place *place) {
     bool named = place->function && !text_equal(place->function, "<module>");
     const char *line = arena_printf(arena, "At %s%s%s%s%s", place_text(arena, place),
                                     named ? " in " : "", named ? place->function : "",
                                     place->text ? ": " : "", place->text ? place->text : "");
-    buf_printf(out, "  %s\n", report_shorten(arena, line, COLUMNS - 2));
+    buf_printf(out, "  %s\n", report_shorten(arena, line, REPORT_COLUMNS - 2));
 }
 
 static void put_evidence(struct arena *arena, struct buf *out, const struct log_verdict *verdict,
@@ -76,7 +79,7 @@ static void put_evidence(struct arena *arena, struct buf *out, const struct log_
     if (finding->where.file)
         put_place(arena, out, &finding->where);
     FOR_EACH (evidence, finding->evidence) {
-        const struct quote *quote = find_quote(arena, verdict, *evidence);
+        const struct quote *quote = report_find_quote(arena, verdict, *evidence);
         if (!quote)
             report_paragraph(out, "  ", "  ", *evidence);
         else if (quoted++ < most)
@@ -120,12 +123,12 @@ static void put_other(struct arena *arena, struct buf *out, const struct log_ver
                       const struct finding *finding) {
     const struct quote *quote = NULL;
     for (size_t i = 0; !quote && i < finding->evidence.len; i++)
-        quote = find_quote(arena, verdict, finding->evidence.at[i]);
+        quote = report_find_quote(arena, verdict, finding->evidence.at[i]);
     report_paragraph(out, "  Also: ", "  ",
-                     quote && quote->line
-                         ? arena_printf(arena, "%s (%s:%lld).", finding->summary,
-                                        tail_of(quote->file, COLUMNS / 2), (long long)quote->line)
-                         : arena_printf(arena, "%s.", finding->summary));
+                     quote && quote->line ? arena_printf(arena, "%s (%s:%lld).", finding->summary,
+                                                         tail_of(quote->file, REPORT_COLUMNS / 2),
+                                                         (long long)quote->line)
+                                          : arena_printf(arena, "%s.", finding->summary));
 }
 
 void report_logs_text(struct buf *out, const struct log_verdict *verdict, bool colour) {
@@ -143,9 +146,9 @@ void report_logs_text(struct buf *out, const struct log_verdict *verdict, bool c
 static void add_candidates(struct buf *out, const char *name, const candidate_list *list) {
     buf_printf(out, ",\"%s\":[", name);
     FOR_EACH (candidate, *list) {
-        buf_printf(out, "%s{\"cause\":\"%s\",\"why\":", candidate == list->at ? "" : ",",
+        buf_printf(out, "%s{\"cause\":\"%s\"", candidate == list->at ? "" : ",",
                    cause_names[candidate->cause]);
-        json_put_string(out, candidate->why);
+        report_json_string(out, "why", candidate->why);
         buf_putc(out, '}');
     }
     buf_putc(out, ']');
@@ -159,14 +162,12 @@ void report_logs_json(struct buf *out, const struct log_verdict *verdict) {
         json_put_string(&extra, quote->file);
         buf_printf(&extra, quote->line ? ",\"line\":%lld" : ",\"line\":null",
                    (long long)quote->line);
-        buf_puts(&extra, ",\"text\":");
-        json_put_string(&extra, quote->text);
+        report_json_string(&extra, "text", quote->text);
         buf_putc(&extra, '}');
     }
     buf_putc(&extra, ']');
     add_candidates(&extra, "candidates", &verdict->candidates);
     add_candidates(&extra, "ruled_out", &verdict->ruled_out);
-    buf_puts(&extra, ",\"next\":");
-    json_put_string(&extra, verdict->next);
+    report_json_string(&extra, "next", verdict->next);
     report_json(out, &verdict->verdict, extra.data);
 }

@@ -8,3 +8,8 @@
 void report_logs_text(struct buf *out, const struct log_verdict *verdict, bool colour);
 /* One line of JSON: a verdict with `quotes`, `candidates`, `ruled_out` and `next`. */
 void report_logs_json(struct buf *out, const struct log_verdict *verdict);
+/* The quote that a piece of evidence stands for, or NULL. */
+const struct quote *report_find_quote(struct arena *arena, const struct log_verdict *verdict,
+                                      const char *evidence);
+/* "rank0.log:12" */
+const char *report_quote_place(struct arena *arena, const struct quote *quote);

@@ -3,7 +3,7 @@
 
 #include "analysis/history.h"
 
-enum { REPORT_SCHEMA = 1 };
+enum { REPORT_SCHEMA = 1, REPORT_COLUMNS = 80 };
 
 /* One line of JSON. `extra` is NULL, or further members such as `"a":1`. */
 void report_json(struct buf *out, const struct verdict *verdict, const char *extra);
@@ -19,6 +19,12 @@ void report_heading(struct arena *arena, struct buf *out, const struct verdict *
 /* Its parts: "STUCK", and " for 11 s at step 80", which may be empty. */
 const char *report_state_word(const struct verdict *verdict);
 const char *report_when(struct arena *arena, const struct verdict *verdict);
+/* "Fix", or "Next" where the cause is not known. */
+const char *report_advice_word(const struct finding *finding);
+/* "rank 2", or "pid 77" without ranks. */
+const char *report_who(struct arena *arena, const int_list *ranks, int pid);
+/* "train.py:9 in main", or NULL for no place. */
+const char *report_site(struct arena *arena, const struct place *place);
 /* "each waits in barrier", or NULL. */
 const char *report_doing(struct arena *arena, const struct rank_row *row);
 /* At most `columns` of clean text, cut between characters. */

@@ -53,13 +53,10 @@ static void put_json_frames(struct buf *out, const char *name, const frame_list 
     FOR_EACH (frame, *frames) {
         buf_puts(out, frame > frames->at ? ",{\"function\":" : "{\"function\":");
         json_put_string(out, frame->function);
-        buf_puts(out, ",\"file\":");
-        json_put_string(out, frame->file);
+        report_json_string(out, "file", frame->file);
         buf_printf(out, frame->line ? ",\"line\":%d" : ",\"line\":null", frame->line);
-        if (frame->module) {
-            buf_puts(out, ",\"module\":");
-            json_put_string(out, frame->module);
-        }
+        if (frame->module)
+            report_json_string(out, "module", frame->module);
         buf_printf(out, ",\"user\":%s}", frame->user ? "true" : "false");
     }
     buf_putc(out, ']');

@@ -1,10 +1,11 @@
+/* A verdict as text. */
 #include "report/report.h"
 
 #include "base/text.h"
 
 #include <string.h>
 
-enum { COLUMNS = 80, MOST_ROWS = 10, MOST_FINDINGS = 3 };
+enum { MOST_ROWS = 10, MOST_FINDINGS = 3 };
 
 static const struct heading {
     const char *word, *colour;
@@ -13,42 +14,6 @@ static const struct heading {
     [STATE_SLOW] = {"SLOW", "1;33"},     [STATE_STUCK] = {"STUCK", "1;31"},
     [STATE_FAILED] = {"FAILED", "1;31"}, [STATE_UNKNOWN] = {"NO PROGRESS", "1;33"},
 };
-
-static size_t width(const char *text) {
-    return text ? text_width(text, strlen(text)) : 0;
-}
-
-bool report_colour_wanted(bool terminal) {
-    const char *no_colour = getenv("NO_COLOR");
-    return terminal && !(no_colour && *no_colour);
-}
-
-void report_paragraph(struct buf *out, const char *first, const char *rest, const char *text) {
-    size_t column = width(first);
-    bool fresh = true;
-    buf_puts(out, first);
-    for (text = text ? text : ""; *(text += strspn(text, " "));) {
-        size_t size = strcspn(text, " ");
-        /* A command in backquotes stays on one line, to be copied. */
-        const char *opening = text + (*text == '(');
-        const char *closing = *opening == '`' ? strchr(opening + 1, '`') : NULL;
-        if (closing && closing - text < COLUMNS / 2)
-            size = (size_t)(closing - text) + strcspn(closing, " ");
-        size_t wide = text_width(text, size);
-        if (!fresh && column + 1 + wide > COLUMNS) {
-            buf_printf(out, "\n%s", rest);
-            column = width(rest);
-        } else if (!fresh) {
-            buf_putc(out, ' ');
-            column++;
-        }
-        buf_add(out, text, size);
-        column += wide;
-        text += size;
-        fresh = false;
-    }
-    buf_putc(out, '\n');
-}
 
 static const struct heading *heading_of(const struct verdict *verdict) {
     static const struct heading ended = {"ended", "1"};
@@ -85,8 +50,8 @@ void report_heading(struct arena *arena, struct buf *out, const struct verdict *
         what = arena_printf(arena, "%s (%d hosts)", what, verdict->hosts);
 
     /* What has happened must stand whole on the first line, and matters more than when. */
-    size_t needed = width(program) + width(word) + strlen(": ") + width(what);
-    bool apart = needed <= COLUMNS && needed + width(when) > COLUMNS;
+    size_t needed = text_columns(program) + text_columns(word) + strlen(": ") + text_columns(what);
+    bool apart = needed <= REPORT_COLUMNS && needed + text_columns(when) > REPORT_COLUMNS;
     SCOPED_BUF struct buf filled = {0};
     report_paragraph(&filled, program, "  ",
                      arena_printf(arena, "%s%s: %s", word, apart ? "" : when, what));
@@ -99,28 +64,35 @@ void report_heading(struct arena *arena, struct buf *out, const struct verdict *
         buf_puts(out, filled.data);
 }
 
-const char *report_shorten(struct arena *arena, const char *text, size_t columns) {
-    if (width(text) <= columns)
-        return text;
-    size_t size = 0;
-    while (text_width(text, size + 1) + strlen("...") <= columns)
-        size++;
-    return arena_printf(arena, "%.*s...", (int)size, text);
-}
-
 /* The function's name gives way first, then the start of the file's; the line number never does. */
 static const char *place_cell(struct arena *arena, const struct place *place, size_t columns) {
     const char *text = place_text(arena, place);
     if (!place->line)
         return report_shorten(arena, text, columns);
     if (place->function && !text_equal(place->function, "<module>") &&
-        width(text) + strlen(" f...") <= columns)
+        text_columns(text) + strlen(" f...") <= columns)
         return report_shorten(arena, arena_printf(arena, "%s %s", text, place->function), columns);
-    if (width(text) <= columns)
+    if (text_columns(text) <= columns)
         return text;
-    while (width(text) + strlen("...") > columns || !text_width(text, 1))
+    while (text_columns(text) + strlen("...") > columns || !text_width(text, 1))
         text++;
     return arena_printf(arena, "...%s", text);
+}
+
+const char *report_advice_word(const struct finding *finding) {
+    return finding->cause == CAUSE_UNKNOWN ? "Next" : "Fix";
+}
+
+const char *report_who(struct arena *arena, const int_list *ranks, int pid) {
+    return ranks->len ? ranks_text(arena, ranks) : arena_printf(arena, "pid %d", pid);
+}
+
+const char *report_site(struct arena *arena, const struct place *place) {
+    if (!place->file)
+        return NULL;
+    bool named = place->line && place->function && !text_equal(place->function, "<module>");
+    const char *text = place_text(arena, place);
+    return named ? arena_printf(arena, "%s in %s", text, place->function) : text;
 }
 
 struct cells {
@@ -130,9 +102,8 @@ struct cells {
 static struct cells cells_of(struct arena *arena, const struct rank_row *row) {
     const struct place *place = &row->place;
     return (struct cells){
-        .who = row->ranks.len ? ranks_text(arena, &row->ranks)
-                              : arena_printf(arena, "pid %d", row->pid),
-        .place = place->file ? place_cell(arena, place, COLUMNS / 2) : "",
+        .who = report_who(arena, &row->ranks, row->pid),
+        .place = place->file ? place_cell(arena, place, REPORT_COLUMNS / 2) : "",
         .code = place->text ? place->text : "",
         .hosts = row->hosts.len ? hosts_text(arena, &row->hosts) : "",
     };
@@ -158,8 +129,8 @@ static void put_rows(struct arena *arena, struct buf *out, const struct verdict 
     struct cells *cells = ARENA_ARRAY(arena, struct cells, count);
     for (size_t i = 0; i < count; i++) {
         cells[i] = cells_of(arena, &verdict->rows.at[i]);
-        who = MAX(who, width(cells[i].who));
-        place = MAX(place, width(cells[i].place));
+        who = MAX(who, text_columns(cells[i].who));
+        place = MAX(place, text_columns(cells[i].place));
     }
     const char *margin = arena_printf(arena, "  %*s    ", (int)who, "");
     size_t used = 2 + who + 2 + place + 2;
@@ -168,14 +139,15 @@ static void put_rows(struct arena *arena, struct buf *out, const struct verdict 
                     text_equal(cells[i].hosts, cells[i - 1].hosts);
         const char *lead = arena_printf(arena, "  %-*s  ", (int)who, same ? "" : cells[i].who);
         if (*cells[i].place) {
-            bool fits = used + width(cells[i].code) <= COLUMNS;
-            int gap = fits && *cells[i].code ? (int)(place - width(cells[i].place)) + 2 : 0;
+            bool fits = used + text_columns(cells[i].code) <= REPORT_COLUMNS;
+            int gap = fits && *cells[i].code ? (int)(place - text_columns(cells[i].place)) + 2 : 0;
             buf_printf(out, "%s%s%*s%s\n", lead, cells[i].place, gap, "",
                        fits ? cells[i].code : "");
             if (!fits && *cells[i].code)
                 buf_printf(out, "%s%s\n", margin,
                            report_shorten(arena, cells[i].code,
-                                          COLUMNS - MIN(strlen(margin), (size_t)COLUMNS / 2)));
+                                          REPORT_COLUMNS -
+                                              MIN(strlen(margin), (size_t)REPORT_COLUMNS / 2)));
         }
         const char *doing = say_doing(arena, &verdict->rows.at[i], same ? "" : cells[i].hosts);
         if (doing)
@@ -188,7 +160,7 @@ static void put_rows(struct arena *arena, struct buf *out, const struct verdict 
 
 /* A word that no line can hold, such as a build's path in an error, keeps only its end. */
 static const char *shorten_words(struct arena *arena, const char *text) {
-    const size_t most = COLUMNS - strlen("  ");
+    const size_t most = REPORT_COLUMNS - strlen("  ");
     SCOPED_BUF struct buf out = {0};
     for (text = text ? text : ""; *text;) {
         const char *end = text + strcspn(text, " ");
@@ -216,7 +188,7 @@ static void put_finding(struct arena *arena, struct buf *out, const struct findi
     if (first && finding->evidence.len)
         buf_putc(out, '\n');
     if (finding->fix)
-        report_paragraph(out, finding->cause == CAUSE_UNKNOWN ? "  Next: " : "  Fix: ", "  ",
+        report_paragraph(out, arena_printf(arena, "  %s: ", report_advice_word(finding)), "  ",
                          finding->fix);
     buf_printf(out, "  Confidence: %s. More: unstall explain %s\n",
                confidence_names[finding->confidence], cause_names[finding->cause]);

@@ -3,9 +3,7 @@
 #include "report/stack_groups.h"
 
 static const char *name_of(struct arena *arena, const struct holdup *holdup) {
-    return arena_printf(arena, "%s (%s)",
-                        holdup->ranks.len ? ranks_text(arena, &holdup->ranks)
-                                          : arena_printf(arena, "pid %d", holdup->pid),
+    return arena_printf(arena, "%s (%s)", report_who(arena, &holdup->ranks, holdup->pid),
                         holdup->role ? holdup->role : "a thread");
 }
 

@@ -12,7 +12,7 @@ static enum ink ink_of_state(enum state state) {
 
 static void add_remark(struct sheet *sheet, const char *label, size_t lines, const char *text) {
     sheet_line(sheet);
-    sheet_put(sheet, INK_STRONG, "  %s", label);
+    sheet_put(sheet, INK_STRONG, "  %s: ", label);
     sheet_fill(sheet, 2, lines, text);
 }
 
@@ -41,11 +41,10 @@ void panel_verdict(struct sheet *sheet, const struct verdict *verdict, bool full
     if (full && verdict->settled && verdict->findings.len) {
         add_culprit(sheet, finding);
         if (finding->fix)
-            add_remark(sheet, finding->cause == CAUSE_UNKNOWN ? "Next: " : "Fix: ", 3,
-                       finding->fix);
+            add_remark(sheet, report_advice_word(finding), 3, finding->fix);
     }
     if (full && verdict->notes.len)
-        add_remark(sheet, "Note: ", 1, verdict->notes.at[verdict->notes.len - 1]);
+        add_remark(sheet, "Note", 1, verdict->notes.at[verdict->notes.len - 1]);
 }
 
 void panel_whole_verdict(struct sheet *sheet, const struct verdict *verdict) {

@@ -16,7 +16,7 @@ size_t sheet_room(const struct sheet *sheet) {
 void sheet_stroke(struct sheet *sheet, struct stroke stroke) {
     if (!sheet->lines.len)
         sheet_line(sheet);
-    size_t room = sheet_room(sheet), width = text_width(stroke.text, strlen(stroke.text));
+    size_t room = sheet_room(sheet), width = text_columns(stroke.text);
     if (width > room) {
         stroke.text = room < strlen("...") ? &"..."[strlen("...") - room]
                                            : report_shorten(sheet->arena, stroke.text, room);
