@@ -54,7 +54,7 @@ int appoint_steward(struct arena *arena, const struct recovery_choices *choices,
     int error = check_engine(arena, terms, argv);
     if (error)
         return error;
-    struct roster *roster = ARENA_ARRAY(arena, struct roster, 1);
+    struct roster *roster = ARENA_NEW(arena, struct roster);
     struct roster_request request = {.hosts = watcher->hosts,
                                      .port = watcher->port,
                                      .command = argv + optind,

@@ -35,16 +35,14 @@ struct settings {
 };
 
 static int take_port(struct arena *arena, int_list *ports) {
-    int64_t port;
-    if (text_to_int(optarg, &port) < 0 || port < 1 || port > UINT16_MAX) {
-        complain("--port takes a number from 1 to 65535, not \"%s\"", optarg);
+    int port;
+    if (parse_port(optarg, &port) < 0)
         return -EINVAL;
-    }
     if (ports->len == MOST_PORTS) {
         complain("--port may be given at most %d times", MOST_PORTS);
         return -EINVAL;
     }
-    int_list_add(arena, ports, (int)port);
+    int_list_add(arena, ports, port);
     return 0;
 }
 
@@ -142,8 +140,7 @@ int command_check(int argc, char **argv) {
                  argv[optind]);
         return EXIT_UNSURE;
     }
-    for (; optind < argc; optind++)
-        *LIST_PUSH(&arena, settings.plan.command) = argv[optind];
+    settings.plan.command = operands_of(&arena, argc, argv);
     int pod = names_a_pod(&settings.pod);
     return pod < 0 ? EXIT_UNSURE : check(&arena, &settings, pod);
 }

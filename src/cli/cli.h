@@ -36,11 +36,20 @@ void complain(const char *format, ...) PRINTF_LIKE(1, 2);
 int print_result(const struct buf *text, int status);
 /* The same for a string, and EXIT_FINE. */
 int print_text(const char *text);
+/* Writes a file that the user has named. A link is followed, and a device or a pipe is written to:
+ * neither is replaced. Any other is left to `save_regular`, such as file_replace. */
+typedef int file_saver(int dir, const char *path, const void *bytes, size_t size);
+int save_result(const char *path, const struct buf *bytes, file_saver *save_regular);
 
 /* getopt_long, which complains itself and then gives '?'. With `in_order` it stops at the first
  * argument that is no option. After the command line's options it gives those of the UNSTALL_*
  * variables. A command calls this before it does anything else, and returns at once on '?'. */
 int next_option(int argc, char **argv, const struct option *options, bool in_order);
+/* The arguments from argv[optind] on. */
+string_list operands_of(struct arena *arena, int argc, char *const *argv);
+/* These two complain and give -EINVAL for anything but a number within the bounds. */
+int parse_number(const char *option, const char *text, int least, int most, int *ret);
+int parse_port(const char *text, int *ret);
 /* "90", "90s", "5m", "1h30m". Complains and gives -EINVAL for anything else, or for zero. */
 int parse_duration(const char *option, const char *text, double *ret);
 /* The same, where zero has a meaning. */
@@ -48,6 +57,7 @@ int parse_delay(const char *option, const char *text, double *ret);
 /* Adds --env's NAME=VALUE, or NAME with its value here. Complains and gives -EINVAL if it cannot.
  */
 int parse_variable(struct arena *arena, const char *given, string_list *environment);
+
 /* The options that name a pod: rows for a command's table, and lines for its help. */
 enum { FIRST_POD_OPTION = 0x200 };
 // clang-format off

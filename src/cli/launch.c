@@ -135,13 +135,11 @@ static int take_docker_flag(struct launch_request *request) {
 }
 
 static int take_port(struct launch_request *request) {
-    int64_t port;
-    if (text_to_int(optarg, &port) < 0 || port < 1 || port > UINT16_MAX) {
-        complain("--port takes a number from 1 to %d, not \"%s\"", UINT16_MAX, optarg);
+    int port;
+    if (parse_port(optarg, &port) < 0)
         return -EINVAL;
-    }
     *LIST_PUSH(request->arena, request->mission.start.order.environment) =
-        arena_printf(request->arena, "UNSTALL_PORT=%d", (int)port);
+        arena_printf(request->arena, "UNSTALL_PORT=%d", port);
     return 0;
 }
 
@@ -296,8 +294,7 @@ int command_launch(int argc, char **argv) {
         if (take_option(&request, option) < 0)
             return WRAP_EXIT_FAILED;
     }
-    for (int i = optind; i < argc; i++)
-        *LIST_PUSH(&arena, request.mission.start.order.command) = argv[i];
+    request.mission.start.order.command = operands_of(&arena, argc, argv);
     if (complete(&request) < 0)
         return WRAP_EXIT_FAILED;
     return request.dry_run ? rehearse(&arena, &request.mission) : launch(&arena, &request.mission);

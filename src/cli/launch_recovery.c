@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { RESTART_OPTION = FIRST_RECOVERY_OPTION, RESTART_GIVEN = 1 };
+enum { RESTARTS_BEFORE_RECREATING = 3 };
 static const double USUAL_TPU_POLL = 30;
 
 static int take_setup(struct arena *arena, struct mission *mission) {
@@ -76,10 +76,8 @@ static void pass_on(struct arena *arena, const struct recovery_choices *choices,
 int complete_launch_recovery(struct arena *arena, struct recovery_choices *choices, bool no_pod,
                              struct mission *mission) {
     const struct terms *terms = &choices->terms;
-    if (terms->recreatable && !(choices->given & RESTART_GIVEN)) {
-        optarg = "3";
-        (void)take_recovery_option(RESTART_OPTION, choices);
-    }
+    if (terms->recreatable)
+        assume_restarts(choices, RESTARTS_BEFORE_RECREATING);
     const char *problem = find_conflict(terms, no_pod, mission);
     if (problem)
         complain("%s", problem);

@@ -1,7 +1,6 @@
 #include "cli/launched.h"
 
 #include "base/signals.h"
-#include "base/text.h"
 #include "launch/find.h"
 
 int names_a_launched_pod(const struct fleet_options *pod) {

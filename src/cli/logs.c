@@ -55,9 +55,7 @@ int command_logs(int argc, char **argv) {
         json = true;
     }
     SCOPED_ARENA struct arena arena = {0};
-    string_list paths = {0};
-    for (int i = optind; i < argc; i++)
-        *LIST_PUSH(&arena, paths) = argv[i];
+    string_list paths = operands_of(&arena, argc, argv);
     if (!paths.len && isatty(STDIN_FILENO)) {
         complain("logs needs a file or a folder; to paste a log, give - and end with Ctrl-D");
         return EXIT_UNSURE;

@@ -1,39 +1,14 @@
+/* Reads a command's options, and says what is wrong with one that it does not have. */
 #include "cli/cli.h"
 
-#include "base/duration.h"
-#include "base/file.h"
 #include "base/text.h"
 #include "cli/option_variables.h"
 #include "cli/own_rows.h"
 #include "cli/suggest.h"
 
-#include <stdio.h>
 #include <string.h>
 
 enum { CATALOG = 0x100 }; /* Every command has this option, and it is dealt with here. */
-
-void complain(const char *format, ...) {
-    SCOPED_ARENA struct arena arena = {0};
-    va_list args;
-    va_start(args, format);
-    const char *text = arena_vprintf(&arena, format, args);
-    va_end(args);
-    text = option_variables_credit(&arena, text);
-    fprintf(stderr, "unstall: %s\n", text_clean_name(&arena, text));
-}
-
-int print_result(const struct buf *text, int status) {
-    int error = fd_write_all(STDOUT_FILENO, text->data, text->len);
-    if (error)
-        complain("cannot write the output: %s", strerror(-error));
-    return error ? EXIT_UNSURE : status;
-}
-
-int print_text(const char *text) {
-    SCOPED_BUF struct buf out = {0};
-    buf_puts(&out, text);
-    return print_result(&out, EXIT_FINE);
-}
 
 /* Where next_option puts a command's options instead of reading any, or NULL. */
 static struct survey {
@@ -136,6 +111,13 @@ static int read_option(int argc, char **argv, const struct option *all,
     return option == ':' ? '?' : option;
 }
 
+string_list operands_of(struct arena *arena, int argc, char *const *argv) {
+    string_list operands = {0};
+    for (int i = optind; i < argc; i++)
+        *LIST_PUSH(arena, operands) = argv[i];
+    return operands;
+}
+
 int next_option(int argc, char **argv, const struct option *options, bool in_order) {
     static struct arena arena; /* A process has one command line. */
     static struct command_line line;
@@ -160,30 +142,11 @@ int next_option(int argc, char **argv, const struct option *options, bool in_ord
             line_is_read = true;
             line.command = argv[1];
             line.options = own.at;
-            for (int i = optind; i < argc; i++)
-                *LIST_PUSH(&arena, line.operands) = argv[i];
+            line.operands = operands_of(&arena, argc, argv);
             own_rows_load();
             if (option_variables_choose(&line) < 0)
                 return '?';
         }
     }
     return option_variables_next();
-}
-
-static int take_duration(const char *option, const char *text, bool may_be_zero, double *ret) {
-    double seconds;
-    if (duration_parse(text, &seconds) < 0 || (seconds == 0 && !may_be_zero)) {
-        complain("%s takes a duration such as 90, 90s, 5m or 1h30m, not \"%s\"", option, text);
-        return -EINVAL;
-    }
-    *ret = seconds;
-    return 0;
-}
-
-int parse_duration(const char *option, const char *text, double *ret) {
-    return take_duration(option, text, false, ret);
-}
-
-int parse_delay(const char *option, const char *text, double *ret) {
-    return take_duration(option, text, true, ret);
 }

@@ -20,16 +20,6 @@ static int take_ssh_option(struct fleet_options *pod) {
     return 0;
 }
 
-static int take_fan_out(struct fleet_options *pod) {
-    int64_t count;
-    if (text_to_int(optarg, &count) < 0 || count < 1 || count > MAX_FAN_OUT) {
-        complain("--fan-out takes a number from 1 to %d, not \"%s\"", MAX_FAN_OUT, optarg);
-        return -EINVAL;
-    }
-    pod->fan_out = (int)count;
-    return 0;
-}
-
 static bool is_usable(const char *name, const char *earlier, bool file) {
     if (earlier)
         complain("--%s may be given only once", name);
@@ -55,7 +45,7 @@ int take_pod_option(int option, struct fleet_options *pod) {
     if (text_equal(name, "ssh-option"))
         return take_ssh_option(pod);
     if (text_equal(name, "fan-out"))
-        return take_fan_out(pod);
+        return parse_number("--fan-out", optarg, 1, MAX_FAN_OUT, &pod->fan_out);
     if (number >= COUNT_OF(texts)) {
         pod->internal_ip = true;
         return 0;

@@ -1,6 +1,5 @@
 #include "cli/recovery_options.h"
 
-#include "base/text.h"
 #include "cli/cli.h"
 #include "hooks/hooks.h"
 
@@ -26,16 +25,6 @@ static const char *const actions[] = {"report", "kill", "requeue", NULL};
 
 static bool is_given(const struct recovery_choices *choices, int number) {
     return choices->given & 1U << number;
-}
-
-static int take_restarts(struct terms *terms) {
-    int64_t count;
-    if (text_to_int(optarg, &count) < 0 || count < 0 || count > MOST_RESTARTS) {
-        complain("--restart takes a number from 0 to %d, not \"%s\"", MOST_RESTARTS, optarg);
-        return -EINVAL;
-    }
-    terms->restarts = (int)count;
-    return 0;
 }
 
 static int take_action(struct terms *terms) {
@@ -64,7 +53,7 @@ int take_recovery_option(int option, struct recovery_choices *choices) {
     choices->given |= 1U << number;
     switch (number) {
     case RESTART:
-        return take_restarts(&choices->terms);
+        return parse_number("--restart", optarg, 0, MOST_RESTARTS, &choices->terms.restarts);
     case ON_STUCK:
         return take_action(&choices->terms);
     case GRACE:
@@ -84,6 +73,12 @@ int take_recovery_option(int option, struct recovery_choices *choices) {
     default:
         return parse_duration("--max-startup", optarg, &choices->limits.max_startup);
     }
+}
+
+void assume_restarts(struct recovery_choices *choices, int count) {
+    if (!is_given(choices, RESTART))
+        choices->terms.restarts = count;
+    choices->given |= 1U << RESTART;
 }
 
 int complete_recovery_choices(struct recovery_choices *choices) {

@@ -42,6 +42,8 @@ struct recovery_choices {
 /* Takes what next_option gave, if it is one of those. Complains and gives -EINVAL for a bad value.
  */
 int take_recovery_option(int option, struct recovery_choices *choices);
+/* As if --restart had been given with that count, unless it was with another. */
+void assume_restarts(struct recovery_choices *choices, int count);
 /* Once all are taken: fills in the defaults. Complains and gives -EINVAL if they do not go
  * together. */
 int complete_recovery_choices(struct recovery_choices *choices);

@@ -41,32 +41,24 @@ static const char *default_name(struct arena *arena, const char *name, bool mark
 }
 
 /* -EEXIST if the file holds something else than a report. */
-static int check_replaceable(const char *path) {
+static int check_replaceable(int dir, const char *path) {
     char beginning[sizeof REPORT_SIGNATURE_STEM];
-    ssize_t size = file_read_small(AT_FDCWD, path, beginning, sizeof beginning);
+    ssize_t size = file_read_small(dir, path, beginning, sizeof beginning);
     if (size < 0)
         return (int)size;
     return !size || text_equal(beginning, REPORT_SIGNATURE_STEM) ? 0 : -EEXIST;
 }
 
-/* A link is followed, and a device or a pipe is written to: neither is replaced. */
-static int save(const char *path, const struct buf *report) {
+static int replace_report(int dir, const char *path, const void *bytes, size_t size) {
     struct stat status;
-    bool exists = lstat(path, &status) == 0;
-    if (exists && stat(path, &status) < 0)
-        return last_error();
-    if (exists && !S_ISREG(status.st_mode)) {
-        SCOPED_FD int fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
-        return fd < 0 ? last_error() : fd_write_all(fd, report->data, report->len);
-    }
-    SCOPED_FREE char *target = exists ? realpath(path, NULL) : strdup(path);
-    int error = !target ? last_error() : exists ? check_replaceable(target) : 0;
-    if (error || (error = file_replace(AT_FDCWD, target, report->data, report->len)))
+    bool exists = fstatat(dir, path, &status, 0) == 0;
+    int error = exists ? check_replaceable(dir, path) : 0;
+    if (error || (error = file_replace(dir, path, bytes, size)))
         return error;
     /* It is made to be shared. A file system without modes still has the report. */
     mode_t mask = umask(0);
     umask(mask);
-    (void)chmod(target, exists ? status.st_mode & ACCESSPERMS : DEFFILEMODE & ~mask);
+    (void)fchmodat(dir, path, exists ? status.st_mode & ACCESSPERMS : DEFFILEMODE & ~mask, 0);
     return 0;
 }
 
@@ -86,7 +78,7 @@ static int report(const string_list *paths, const char *output, bool markdown) {
         return print_result(&text, EXIT_FINE);
 
     output = output ? output : default_name(&arena, casefile.name, markdown);
-    int error = save(output, &text);
+    int error = save_result(output, &text, replace_report);
     if (error == -EEXIST)
         complain("%s is there already, and is not a report; choose another name with -o", output);
     else if (error)
@@ -114,9 +106,7 @@ int command_report(int argc, char **argv) {
         return EXIT_UNSURE;
     }
     SCOPED_ARENA struct arena arena = {0};
-    string_list paths = {0};
-    for (int i = optind; i < argc; i++)
-        *LIST_PUSH(&arena, paths) = argv[i];
+    string_list paths = operands_of(&arena, argc, argv);
     if (!paths.len && run_dir_newest(&arena, LIST_PUSH(&arena, paths)) < 0) {
         complain("no run is kept in %s; name a run directory, a recording or logs", *paths.at);
         return EXIT_UNSURE;

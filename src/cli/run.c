@@ -1,6 +1,5 @@
 #include "cli/cli.h"
 
-#include "base/text.h"
 #include "cli/appointment.h"
 #include "cli/metrics_options.h"
 #include "handover/handover.h"
@@ -79,16 +78,6 @@ static int read_hosts(struct arena *arena, const char *value, const char **ret) 
     return 0;
 }
 
-static int read_port(const char *value, int *ret) {
-    int64_t port = 0;
-    if (value && (text_to_int(value, &port) < 0 || port < 1 || port > UINT16_MAX)) {
-        complain("--port takes a number from 1 to 65535, not \"%s\"", value);
-        return -EINVAL;
-    }
-    *ret = (int)port;
-    return 0;
-}
-
 static int choose_pod(struct arena *arena, const struct choices *choices,
                       struct watcher_settings *settings) {
     if (choices->no_pod && (choices->hosts || choices->port)) {
@@ -99,7 +88,7 @@ static int choose_pod(struct arena *arena, const struct choices *choices,
     if (!settings->pod)
         return 0;
     int error = read_hosts(arena, choices->hosts, &settings->hosts);
-    return error ? error : read_port(choices->port, &settings->port);
+    return error || !choices->port ? error : parse_port(choices->port, &settings->port);
 }
 
 int command_run(int argc, char **argv) {

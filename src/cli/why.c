@@ -9,7 +9,6 @@
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
 static const char help[] =
     "Usage: unstall why [OPTION]... [PID]...\n"
@@ -62,13 +61,7 @@ static int render(struct buf *out, const struct verdict *seen, const struct sett
 }
 
 static int save(const char *path, const struct buf *recording) {
-    /* A device or a pipe is written to, never replaced. */
-    struct stat status;
-    bool special = stat(path, &status) == 0 && !S_ISREG(status.st_mode);
-    SCOPED_FD int fd = special ? open(path, O_WRONLY | O_CLOEXEC) : -1;
-    int error = !special ? file_replace(AT_FDCWD, path, recording->data, recording->len)
-                : fd < 0 ? last_error()
-                         : fd_write_all(fd, recording->data, recording->len);
+    int error = save_result(path, recording, file_replace);
     if (error)
         complain("cannot save to %s: %s", path, strerror(-error));
     return error;

@@ -19,7 +19,7 @@ from harness_programs import (
     started,
     write,
 )
-from paths import UNSTALL
+from paths import ROOT, UNSTALL
 
 with_and_without_run = pytest.mark.parametrize("watched", [False, True], ids=["plain", "run"])
 
@@ -125,6 +125,16 @@ def test_a_saved_verdict_is_reached_again(sandbox, watched):
     replayed = run_unstall("why", "--json", "--from", recording)
     assert (replayed.returncode, replayed.stdout) == (1, live.stdout)
     assert recording.stat().st_mode & 0o777 == 0o600
+
+
+def test_saving_follows_a_link_as_dev_stdout_is_one(tmp_path):
+    recording = ROOT / "tests/recordings/lock_opposite_order.unstall"
+    link, target = tmp_path / "link", tmp_path / "target"
+    target.touch()
+    link.symlink_to(target)
+    assert run_unstall("why", "--from", recording, "--save", link).returncode == 1
+    assert link.is_symlink()
+    assert target.read_bytes() == recording.read_bytes()
 
 
 def test_a_verdict_that_cannot_be_saved_is_still_given(sandbox):
