@@ -277,6 +277,9 @@ static void follow(const struct sighting *s, bool advanced) {
     }
     if (new_wait || advanced)
         track->since = now;
+    /* Without its frames and calls, each time that it wakes may be a step. */
+    if (s->process->forbidden && track->ran)
+        track->since = track->moved = now;
     note_remote(s);
 }
 

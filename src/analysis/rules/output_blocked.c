@@ -5,6 +5,9 @@ RULE(chain, 200, rule_output_blocked);
 bool rule_output_blocked(const struct scene *scene, const struct chain *chain,
                          struct diagnosis *diagnosis) {
     const struct node *end = chain->end;
+    /* Which pipe it is, and so whether its reader works, takes the system call's arguments. */
+    if (chain->end->process->forbidden && !chain->end->file)
+        return false;
     if (end->kind != WAIT_OUTPUT)
         return false;
     const char *channel = say_channel(scene, end);
