@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import shutil
 from signal import SIGTERM
 
 import pytest
@@ -23,30 +22,6 @@ from harness_programs import (
 )
 from paths import UNSTALL
 
-AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
-needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
-
-# Prints how many bytes the watcher that listens in this sandbox gives in answer to a request.
-ASK_WATCHER = """\
-import re
-import socket
-
-with open("/proc/net/unix") as table, socket.socket(socket.AF_UNIX) as link:
-    link.connect("\\0" + re.search("@(unstall/.*)", table.read())[1])
-    try:
-        link.send(b"n")
-        print(len(link.makefile("rb").read()))
-    except ConnectionError:
-        print(0)
-"""
-
-
-def open_to_all(sandbox):
-    """Let any user work in the sandbox, and return an unstall that they can run."""
-    sandbox.folder.chmod(0o777)
-    sandbox.environment["PATH"] = f"/usr/bin:/bin:{sandbox.folder}/support"
-    return shutil.copy(UNSTALL, sandbox.folder)
-
 
 def assert_one_watcher_served(run_dir):
     assert len(events(run_dir, "start", "watcher-restarted")) == 1
@@ -57,62 +32,6 @@ def test_a_pid_that_does_not_exist(sandbox, command):
     answer = sandbox.unstall(command, 4_000_000)
     assert (answer.returncode, answer.stdout) == (2, "")
     assert answer.stderr == "unstall: there is no process 4000000\n"
-
-
-@needs_root
-def test_another_users_job_is_refused(sandbox):
-    job = sandbox.watch(write(sandbox, HANG))
-    job.wait_for_state("stuck")
-    unstall = open_to_all(sandbox)
-    for command in ("why", "stacks"):
-        answer = sandbox.run([*AS_NOBODY, unstall, command, job.pid])
-        assert (answer.returncode, answer.stdout) == (2, "")
-        assert f"process {job.pid} is another user's" in answer.stderr
-    assert "found no job of yours" in sandbox.run([*AS_NOBODY, unstall, "why"]).stderr
-    answer = sandbox.run([*AS_NOBODY, unstall, "why", "--from", job.run_dir])
-    assert (answer.returncode, "Permission denied" in answer.stderr) == (2, True)
-
-    assert sandbox.run([*AS_NOBODY, "python3", "-c", ASK_WATCHER]).stdout == "0\n"
-    assert int(sandbox.run(["python3", "-c", ASK_WATCHER]).stdout) > 0
-
-
-@needs_root
-def test_an_ordinary_user_needs_no_privilege(sandbox):
-    unstall = open_to_all(sandbox)
-    write(sandbox, HANG)
-    job = sandbox.start([*AS_NOBODY, unstall, "run", "python3", "train.py"])
-    job.wait_for_output("unstall: STUCK")
-    for user in (AS_NOBODY, []):
-        verdict = verdict_of(sandbox.run([*user, unstall, "why", "--json", job.pid]))
-        assert_lock_wait(sandbox, verdict)
-        assert verdict["notes"] == []
-
-
-def test_a_process_that_may_not_be_read_still_gets_a_verdict(sandbox):
-    program = """
-        import ctypes, os, signal, toy
-        PR_SET_DUMPABLE = 4
-        ctypes.CDLL(None).prctl(PR_SET_DUMPABLE, 0, 0, 0, 0)
-        group = toy.Group(int(os.environ["RANK"]), 3)
-        for step in range(100_000):
-            group.mean(toy.compute())
-            if (group.rank, step) == (1, 20):
-                os.write(1, f"pid {os.getpid()} stops\\n".encode())
-                os.kill(os.getpid(), signal.SIGSTOP)
-    """
-    write(sandbox, program)
-    powerless = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"]
-    job = sandbox.start([*powerless, *THREE_RANKS])
-    job.wait_for_output(" stops")
-    unstall = shutil.copy(UNSTALL, sandbox.folder)
-    why = [*powerless, unstall, "why", "--json", "--stall-timeout", 5, job.pid]
-    verdict = verdict_of(sandbox.run(why))
-    assert verdict["state"] == "stuck", verdict
-    finding = verdict["findings"][0]
-    assert (finding["cause"], finding["where"]) == ("rank-stopped", None)
-    assert finding["pids"] == [int(job.output().split()[1])]
-    (note,) = verdict["notes"]
-    assert "SYS_PTRACE" in note
 
 
 def test_a_job_in_a_container_is_read_from_outside(sandbox):

@@ -1,12 +1,12 @@
 """Asking NCCL's RAS port and the Flight Recorder: when, whom, and what if the answer is no good."""
 
 import json
-import os
 import time
 
 import pytest
 from harness import wait_until
 from harness_programs import write
+from harness_users import AS_NOBODY, needs_root
 from paths import UNSTALL
 
 SIZES = ("TORCH_FR_BUFFER_SIZE", "TORCH_NCCL_TRACE_BUFFER_SIZE")
@@ -67,7 +67,6 @@ def test_pytorch_places_the_dumps_of_ranks_that_may_be_elsewhere(sandbox, comman
 
 
 MAKE_PIPE = f'mkfifo "${PIPE}"0.pipe'
-AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 
 
 @pytest.mark.parametrize(
@@ -76,10 +75,7 @@ AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
         ["sh", "-c", MAKE_PIPE],
         ["sh", "-c", f"rm -r run; {MAKE_PIPE}"],
         ["unshare", "--mount", "sh", "-c", f"mount -t tmpfs other /dev/shm && {MAKE_PIPE}"],
-        pytest.param(
-            [*AS_NOBODY, "sh", "-c", MAKE_PIPE],
-            marks=pytest.mark.skipif(os.geteuid() != 0, reason="only root can change its user"),
-        ),
+        pytest.param([*AS_NOBODY, "sh", "-c", MAKE_PIPE], marks=needs_root),
     ],
     ids=["here", "run-directory-removed", "container-or-other-host", "other-user"],
 )
