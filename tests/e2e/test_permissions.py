@@ -9,7 +9,7 @@ import shutil
 import pytest
 from harness import STALL_TIMEOUT, Watched, stall_option, verdict_of, wait_until
 from harness_jobs import JOBS
-from harness_programs import DEADLOCK, HANG, THREE_RANKS, assert_lock_wait, shell_words, write
+from harness_programs import HANG, THREE_RANKS, assert_lock_wait, shell_words, write
 from harness_users import (
     AS_NOBODY,
     AS_STRANGER,
@@ -26,6 +26,7 @@ from paths import ROOT
 pytestmark = needs_root
 
 ROOT_ITSELF = []
+LAUNCHED = ["sh", "-c", "python train.py; exit"]  # A rank is its watcher's grandchild at least.
 PATIENCE = stall_option(STALL_TIMEOUT)
 SUDO = "use `sudo $(which unstall) why PID`"
 CAP_ADD = "(docker: --cap-add SYS_PTRACE)"
@@ -77,9 +78,9 @@ def unstall(sandbox):
 
 def assert_sees_all(person, pid):
     verdict = person.why(pid)
-    assert_lock_wait(person.sandbox, verdict, [1])
+    assert_lock_wait(person.sandbox, verdict)
     assert verdict["notes"] == []
-    assert " report    with lock:" in person.ask("stacks", pid).stdout
+    assert "    lock.acquire()" in person.ask("stacks", pid).stdout
     assert "_PyEval_EvalFrameDefault" in person.ask("stacks", "--native", "--all", pid).stdout
 
 
@@ -107,12 +108,12 @@ def assert_goes_on_without(name, person, pid, verdict, run_would_help=False):
 @pytest.mark.parametrize("name", WORKERS)
 def test_a_job_under_run(sandbox, name):
     person = Person(sandbox, PEOPLE[name][0])
-    write(sandbox, DEADLOCK)
-    job = person.follow("run", "--", *THREE_RANKS)
+    write(sandbox, HANG)
+    job = person.follow("run", "--", *LAUNCHED)
     job.wait_for_output("hanging")
     verdict = job.wait_for_state("stuck", "unknown")
     if person.may_read(as_ancestor=True):
-        assert_lock_wait(sandbox, verdict, [1])
+        assert_lock_wait(sandbox, verdict)
         assert_sees_all(person, job.pid)
     else:
         assert_goes_on_without(name, person, job.pid, verdict)
@@ -121,8 +122,8 @@ def test_a_job_under_run(sandbox, name):
 @pytest.mark.parametrize("name", WORKERS)
 def test_a_job_that_was_started_without(sandbox, name):
     person = Person(sandbox, PEOPLE[name][0])
-    write(sandbox, DEADLOCK)
-    job = sandbox.start([*person.rights, *THREE_RANKS])
+    write(sandbox, HANG)
+    job = sandbox.start([*person.rights, *LAUNCHED])
     job.wait_for_output("hanging")
     reads = person.may_read(as_ancestor=False)
     if reads:
@@ -131,7 +132,7 @@ def test_a_job_that_was_started_without(sandbox, name):
         assert_advised(person.why(job.pid), PEOPLE[name][1], YAMA_SCOPE == 1)
     verdict = person.follow("watch", job.pid).wait_for_state("stuck", "unknown")
     if reads:
-        assert_lock_wait(sandbox, verdict, [1])
+        assert_lock_wait(sandbox, verdict)
     else:
         assert_goes_on_without(name, person, job.pid, verdict, YAMA_SCOPE == 1)
 
@@ -140,8 +141,8 @@ def test_a_job_that_was_started_without(sandbox, name):
 def test_the_advice_grants_what_the_watcher_lacks(sandbox, name):
     person = Person(sandbox, PEOPLE[name][0])
     close_every_python(sandbox)
-    write(sandbox, DEADLOCK)
-    job = person.follow("run", "--", *THREE_RANKS)
+    write(sandbox, HANG)
+    job = person.follow("run", "--", *LAUNCHED)
     job.wait_for_output("hanging")
     assert_goes_on_without(name, person, job.pid, job.wait_for_state("stuck", "unknown"))
 
