@@ -309,6 +309,25 @@ static void a_step_of_any_length_is_never_stuck_while_a_rank_works(void **state)
     try_jobs(true);
 }
 
+static void a_dead_link_is_no_alarm_before_a_step_could_be_seen(void **state) {
+    (void)state;
+    SCOPED(job_release) struct job job = {.world = 2, .worker = -1, .now = 90, .step_time = 3};
+    chance_case(0);
+    begin_job(&job);
+    for (int looks = 0; looks < 8; looks++, job.now += 0.25) {
+        SCOPED_ARENA struct arena arena = {0};
+        for (struct rank *rank = job.ranks; rank < job.ranks + job.world; rank++) {
+            let_run(&job, rank, 0.25);
+            rank->process.threads.len = 1;
+            move_to_peers(&job, rank->process.threads.at);
+            rank->link.retries = 10;
+        }
+        struct snapshot snapshot = sample(&job, &arena, DEPTH_WAITS);
+        analysis_step(&job.analysis, &snapshot);
+        assert_int_not_equal(job.analysis.verdict.state, STATE_STUCK);
+    }
+}
+
 /* Else the properties could hold for want of any job that can be called stuck. */
 static void the_same_jobs_are_often_stuck_once_their_steps_end(void **state) {
     (void)state;
@@ -329,6 +348,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_job_with_quick_steps_is_never_stuck_wherever_it_is_caught),
         cmocka_unit_test(a_step_of_any_length_is_never_stuck_while_a_rank_works),
+        cmocka_unit_test(a_dead_link_is_no_alarm_before_a_step_could_be_seen),
         cmocka_unit_test(the_same_jobs_are_often_stuck_once_their_steps_end),
     };
     chance_begin();

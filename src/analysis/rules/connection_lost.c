@@ -129,6 +129,13 @@ static void blame_common_end(const struct scene *scene, const dead_link_list *li
     }
 }
 
+/* With no step seen yet, a wait that has only just begun may be a part of one. */
+static double held_up_for(const struct scene *scene, const struct dead_link *link) {
+    double last_step = link->from->start->owner->last_step, still = scene_still(scene, link->from);
+    return MIN(transport_dead_for(link->socket),
+               !last_step && still < PROOF_SECONDS ? still : scene->history->now - last_step);
+}
+
 static bool find_dead(const struct scene *scene, struct diagnosis *ret) {
     enum { MOST_QUOTED = 3 };
     dead_link_list links = find_dead_links(scene);
@@ -137,8 +144,7 @@ static bool find_dead(const struct scene *scene, struct diagnosis *ret) {
     const struct dead_link *first = links.at;
     ret->finding.where = place_of(chain_user_frame(first->from));
     FOR_EACH (link, links) {
-        ret->age = MAX(ret->age, MIN(transport_dead_for(link->socket),
-                                     scene->history->now - link->from->start->owner->last_step));
+        ret->age = MAX(ret->age, held_up_for(scene, link));
         if (link - links.at < MOST_QUOTED)
             add_evidence(scene, ret, "%s has sent to %s%s %d times over, with no answer for %s.",
                          say_process(scene, link->from->start->owner), link->socket->remote,
