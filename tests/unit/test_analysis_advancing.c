@@ -328,6 +328,37 @@ static void a_dead_link_is_no_alarm_before_a_step_could_be_seen(void **state) {
     }
 }
 
+static void threads_that_wait_for_each_other_prove_nothing_while_a_rank_works(void **state) {
+    (void)state;
+    SCOPED(job_release) struct job job = {.world = 3, .worker = 2, .step_time = 1e9};
+    chance_case(0);
+    begin_job(&job);
+    for (int looks = 0; looks < 20; looks++, job.now++) {
+        SCOPED_ARENA struct arena arena = {0};
+        for (int number = 0; number < job.worker; number++) {
+            struct rank *rank = &job.ranks[number];
+            struct thread first = {.tid = rank->process.pid, .state = 'S', .call.kind = CALL_FUTEX},
+                          side = first;
+            side.tid += 1000;
+            *LIST_PUSH(&arena, first.python) =
+                (struct frame){.function = "_engine_run_backward",
+                               .file = "/site-packages/torch/autograd/graph.py"};
+            *LIST_PUSH(&arena, side.python) = (struct frame){
+                .function = "recv", .file = "/site-packages/torch/distributed/distributed_c10d.py"};
+            *LIST_PUSH(&arena, side.python.at[0].target.ranks) = 1 - number;
+            *LIST_PUSH(&arena, side.python) =
+                (struct frame){.function = "work", .file = "/src/train.py"};
+            rank->process.threads.len = rank->process.threads.cap = 0;
+            *LIST_PUSH(&arena, rank->process.threads) = first;
+            *LIST_PUSH(&arena, rank->process.threads) = side;
+        }
+        let_run(&job, &job.ranks[job.worker], 1);
+        struct snapshot snapshot = sample(&job, &arena, DEPTH_WAITS);
+        analysis_step(&job.analysis, &snapshot);
+        assert_int_not_equal(job.analysis.verdict.state, STATE_STUCK);
+    }
+}
+
 /* Else the properties could hold for want of any job that can be called stuck. */
 static void the_same_jobs_are_often_stuck_once_their_steps_end(void **state) {
     (void)state;
@@ -349,6 +380,7 @@ int main(void) {
         cmocka_unit_test(a_job_with_quick_steps_is_never_stuck_wherever_it_is_caught),
         cmocka_unit_test(a_step_of_any_length_is_never_stuck_while_a_rank_works),
         cmocka_unit_test(a_dead_link_is_no_alarm_before_a_step_could_be_seen),
+        cmocka_unit_test(threads_that_wait_for_each_other_prove_nothing_while_a_rank_works),
         cmocka_unit_test(the_same_jobs_are_often_stuck_once_their_steps_end),
     };
     chance_begin();

@@ -298,7 +298,7 @@ bool rule_collective_mismatch(const struct scene *scene, struct diagnosis *ret) 
     if (waiters.len < 2)
         return false;
     bool certain = true, named = false, point_to_point = true, leaving = true;
-    bool all_launched = true, all_unmatched = true;
+    bool all_launched = true, all_unmatched = true, guessed = false;
     double age = INFINITY;
     FOR_EACH (waiter, waiters) {
         const struct node *end = waiter->chain->end;
@@ -308,6 +308,7 @@ bool rule_collective_mismatch(const struct scene *scene, struct diagnosis *ret) 
                    !(waiter->stand.kind == STAND_WAITS && stand_is_inferred(end));
         all_launched &= waiter->stand.kind == STAND_LEVEL;
         all_unmatched &= waiter->stand.kind == STAND_WAITS;
+        guessed |= waiter->chain->guessed;
         named |= end->kind == WAIT_PEERS || !end->spins;
         point_to_point &= end->point_to_point;
         leaving &= waiter->chain->start->leaving;
@@ -323,7 +324,7 @@ bool rule_collective_mismatch(const struct scene *scene, struct diagnosis *ret) 
         return false;
 
     bool everyone = waiters.len == scene->chains.len;
-    *ret = (struct diagnosis){.state = STATE_STUCK, .proof = certain};
+    *ret = (struct diagnosis){.state = STATE_STUCK, .proof = certain && !guessed};
     ret->age = everyone ? MIN(age, scene->history->now - scene->history->last_work) : age;
     bool plain = certain && (likeness < LIKENESSES || point_to_point);
     ret->due = plain           ? PROOF_SECONDS
