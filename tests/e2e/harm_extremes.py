@@ -12,7 +12,7 @@ from paths import UNSTALL
 
 REFUSED = 77
 DEEP_PYTHON = """\
-import os, signal, sys, threading, time
+import signal, sys, threading
 
 lock = threading.Lock()
 
@@ -26,6 +26,7 @@ def descend(depth):
     except KeyboardInterrupt:
         return 0
 
+signal.signal(signal.SIGUSR1, signal.default_int_handler)
 sys.setrecursionlimit(20_000)
 sys.exit(7 if descend(10_000) == sum(range(10_001)) else 1)
 """
@@ -106,7 +107,7 @@ def deep_python():
         blamed = (finding["cause"], finding["where"]["line"])
         trial.expect(blamed == ("lock-wait", blamed_line(sandbox)), "the verdict is wrong")
         trial.result["frames shown"] = len(trial.stacks()[0]["python"])
-        sandbox.shell(f"kill -INT {started(trial.job)['pid']}")
+        sandbox.shell(f"kill -USR1 {started(trial.job)['pid']}")
         return trial.await_end()
 
 

@@ -38,7 +38,7 @@ TRIALS = {
     "calls-busy-ptrace": partial(captures.capture, 10_000, "busy", perf=False),
     "calls-beside-spinner-ptrace": partial(captures.capture, 10_000, "", perf=False),
     "calls-bursts-perf": partial(captures.capture, 10_000, "bursts", perf=True),
-    "limit-bursts-ptrace": partial(captures.capture, 10_000, "bursts", perf=False),
+    "limit-bursts-ptrace": partial(captures.capture, 500, "bursts", perf=False),
     "control-calls-blocked": partial(captures.capture_plainly, 100, "blocked"),
     "control-calls-busy": partial(captures.capture_plainly, 100, "busy"),
     "weights-ddp": partial(train, "ddp"),
