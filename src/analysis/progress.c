@@ -24,6 +24,10 @@ struct sighting {
     struct thread_track *track;
 };
 
+static bool is_main(const struct sighting *s) {
+    return thread_is_main(s->process, s->thread);
+}
+
 bool progress_cycling(const struct thread_track *track) {
     return track->rounds > 0;
 }
@@ -81,9 +85,8 @@ static uint64_t hash_call(const struct sighting *s) {
 static bool sockets_moved(const struct sighting *s, const int_list *fds, bool sending) {
     /* For the program's own download a trickle is enough. A runtime's threads also carry
      * heartbeats. */
-    bool runtimes =
-        s->thread->tid != s->process->pid &&
-        (s->thread->python.len ? s->reading.inner & DOING(ACT_BACKGROUND) : !s->reading.own_code);
+    bool runtimes = !is_main(s) && (s->thread->python.len ? s->reading.inner & DOING(ACT_BACKGROUND)
+                                                          : !s->reading.own_code);
     double least = runtimes ? HEARTBEAT_RATE * MAX(s->history->interval, 1) : 1;
     FOR_EACH (fd, *fds) {
         const struct descriptor *file = process_file(s->process, *fd);
@@ -113,8 +116,7 @@ static bool transferred(const struct sighting *s) {
            !(polls && looping->loop.header_polls) &&
            !(s->reading.native & (PEER_OPERATIONS | DOING(ACT_DEVICE) | DOING(ACT_TRANSPORT) |
                                   DOING(ACT_BACKGROUND))) &&
-           (s->reading.own_code || s->thread->tid == s->process->pid ||
-            s->reading.whole & DOING(ACT_WORKER));
+           (s->reading.own_code || is_main(s) || s->reading.whole & DOING(ACT_WORKER));
 }
 
 static void update_last_stack(const struct sighting *s, bool same_place) {
@@ -123,7 +125,7 @@ static void update_last_stack(const struct sighting *s, bool same_place) {
     const struct thread *thread = s->thread;
     struct thread_track *track = s->track;
     bool runs = thread->state == 'R' || track->busy >= BUSY_SHARE;
-    bool restless = thread->tid == s->process->pid && track->blocked;
+    bool restless = is_main(s) && track->blocked;
     if (thread->native.len && (runs || restless) && s->reading.native & waits &&
         !(s->reading.native & (DOING(ACT_COPY) | DOING(ACT_COMPILE)))) {
         track->last_stack = thread->native;
@@ -140,7 +142,7 @@ static void update_last_stack(const struct sighting *s, bool same_place) {
 
 static void note_step(const struct sighting *s, const struct counter *counter, int64_t change) {
     struct process_track *owner = s->owner;
-    if (s->thread->tid != owner->pid && s->thread->tid != owner->driver)
+    if (!is_main(s) && s->thread->tid != owner->driver)
         return;
     double now = s->history->now;
     if (counter && change > 0 && !text_starts(counter->name, "<")) {
@@ -160,7 +162,7 @@ static void note_step(const struct sighting *s, const struct counter *counter, i
 
 /* A generator that a runtime's thread runs gets on with each sample, which is work but no step. */
 static bool only_feeds(const struct sighting *s) {
-    return s->thread->tid != s->owner->pid && s->thread->tid != s->owner->driver &&
+    return !is_main(s) && s->thread->tid != s->owner->driver &&
            s->reading.whole & ~s->reading.inner & (DOING(ACT_LOADER) | DOING(ACT_CALLBACK));
 }
 

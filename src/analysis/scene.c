@@ -44,7 +44,7 @@ static void add_chain(struct scene *scene, struct history *history, const struct
     struct process_track *track = history_process(history, process->pid);
     track->principal = true;
     if (chain.end->process == process && chain.end->track->stepped)
-        track->driver = chain.end == start ? 0 : chain.end->thread->tid;
+        track->driver = chain.end->thread->tid == process->pid ? 0 : chain.end->thread->tid;
 }
 
 static void follow_chains(struct scene *scene, struct history *history) {

@@ -6,7 +6,7 @@
 static const activity_set ROLES = DOING(ACT_BACKGROUND) | DOING(ACT_WORKER) | DOING(ACT_LAUNCHER) |
                                   DOING(ACT_SPAWNED) | DOING(ACT_FORKED) | DOING(ACT_TRAINER) |
                                   DOING(ACT_COMPUTE) | DOING(ACT_COMPILE) | DOING(ACT_SHUTDOWN) |
-                                  DOING(ACT_FAREWELL) | DOING(ACT_CALLBACK);
+                                  DOING(ACT_FAREWELL) | DOING(ACT_CALLBACK) | DOING(ACT_ENTRY);
 
 static activity_set activity_of(const struct frame *frame) {
     return frame->row ? DOING(frame->row->activity) : 0;

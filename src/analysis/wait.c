@@ -8,7 +8,7 @@
 static const double BUSY_LOOP_SECONDS = 3;
 
 bool node_is_main(const struct node *node) {
-    return node->thread->tid == node->process->pid;
+    return thread_is_main(node->process, node->thread);
 }
 
 const struct loop *node_loop(const struct node *node) {

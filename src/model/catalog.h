@@ -40,6 +40,7 @@ enum activity {
     ACT_TRAINER,  /* A framework's training loop: its counters are read as the user's are. */
     ACT_COMPILE,  /* Its label is the phase. */
     ACT_CALLBACK, /* A runtime has called back into Python, and its results wait for that. */
+    ACT_ENTRY,    /* Runs the program in a thread, which then counts as the main one. */
 };
 
 /* A set of activities. */

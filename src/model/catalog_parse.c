@@ -9,7 +9,7 @@ static const char *const activity_names[] = {
     "copy",       "compute",  "loader",     "queue",     "put",        "event",    "join",
     "child",      "lock",     "lock-poll",  "retry",     "prompt",     "debugger", "serve",
     "shutdown",   "farewell", "background", "worker",    "launcher",   "spawned",  "forked",
-    "barrier",    "trainer",  "compile",    "callback",  NULL};
+    "barrier",    "trainer",  "compile",    "callback",  "entry",      NULL};
 static const char *const word_list_names[] = {
     "step",  "not-step",   "rank", "poll",       "file-call", "lock",      "connect", "clock",
     "batch", "checkpoint", "log",  "background", "secret",    "transient", NULL};

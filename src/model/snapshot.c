@@ -171,6 +171,25 @@ bool process_stopped(const struct process *process) {
     return text_has(wchan, "refrigerator") || text_has(wchan, "freezer_trap");
 }
 
+static void put_entry_first(struct process *process) {
+    FOR_EACH (thread, process->threads) {
+        FOR_EACH (frame, thread->python) {
+            if (!frame->row || frame->row->activity != ACT_ENTRY)
+                continue;
+            struct thread entry = *thread;
+            entry.entry = true;
+            *thread = process->threads.at[0];
+            process->threads.at[0] = entry;
+            return;
+        }
+    }
+}
+
+bool thread_is_main(const struct process *process, const struct thread *thread) {
+    bool entered = process->threads.len && process->threads.at[0].entry;
+    return thread->tid == (entered ? process->threads.at[0].tid : process->pid);
+}
+
 void snapshot_finish(struct snapshot *snapshot) {
     LIST_SORT(snapshot->processes, by_pid);
     LIST_SORT(snapshot->sockets, by_inode);
@@ -180,5 +199,6 @@ void snapshot_finish(struct snapshot *snapshot) {
             catalog_label(&thread->python);
             catalog_label(&thread->native);
         }
+        put_entry_first(process);
     }
 }

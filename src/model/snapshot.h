@@ -141,6 +141,8 @@ struct thread {
     bool daemon;    /* Python does not wait for it at exit. */
     frame_list python, native;
     bool native_cut; /* The native stack does not reach the thread's start. */
+
+    bool entry; /* Not stored: it has a frame of ACT_ENTRY, and has been put first. */
 };
 
 enum file_kind {
@@ -360,6 +362,8 @@ const struct frame *thread_user_frame(const struct thread *thread);
 /* The stack that says most: the Python one if there is one. */
 const frame_list *thread_frames(const struct thread *thread);
 bool process_has_inode(const struct process *process, uint64_t inode);
+/* The process's first thread, unless a framework runs the program in another. */
+bool thread_is_main(const struct process *process, const struct thread *thread);
 bool process_stopped(const struct process *process);
 
 /* Restores order and labels after a snapshot was filled or loaded. */

@@ -45,7 +45,7 @@ static void add_thread(struct arena *arena, stack_group_list *groups, const stru
                        struct stacks_style style) {
     const struct process_track *track = history_process(history, process->pid),
                                *principal = history_principal(history, track);
-    bool is_main = thread->tid == process->pid;
+    bool is_main = thread_is_main(process, thread);
     enum stack_role role = !principal           ? STACK_OTHER
                            : !is_main           ? STACK_THREAD
                            : principal == track ? STACK_MAIN
