@@ -242,7 +242,7 @@ struct socket {
     double silent;            /* Since data last moved either way; 0 if unknown. */
     double unanswered;        /* Since the other end last acknowledged anything. */
     int retries;              /* Retransmissions and probes in a row that got no answer. */
-    int64_t segments, resent; /* Sent, in all, and how many of them were retransmissions. */
+    int64_t segments, resent; /* Sent, in all, and how many of them made up for a loss. */
     bool closed;              /* The other end has closed it. */
 };
 

@@ -88,7 +88,8 @@ static void add_tcp(struct table *table, const struct nlmsghdr *message) {
     entry->socket.sent = (int64_t)info.tcpi_bytes_acked;
     entry->socket.retries = MAX(info.tcpi_retransmits, info.tcpi_probes);
     entry->socket.segments = info.tcpi_data_segs_out;
-    entry->socket.resent = info.tcpi_total_retrans;
+    /* What the other end reports having got twice was never lost: its answer was only late. */
+    entry->socket.resent = MAX((int64_t)info.tcpi_total_retrans - info.tcpi_dsack_dups, 0);
     entry->socket.closed = diag->idiag_state == STATE_CLOSE_WAIT;
     if (diag->idiag_state == STATE_SYN_SENT)
         return;

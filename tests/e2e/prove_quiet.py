@@ -7,15 +7,17 @@ import functools
 import itertools
 import json
 import os
+import shlex
 import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 from generated_jobs import design, source_of
-from harness import Sandbox, why_no_sandbox
+from harness import Sandbox, Watched, why_no_sandbox
 from harness_trainers import TRAINERS, TrainerRun
 from harness_trials import Trial, Watching, keep_files
+from paths import UNSTALL
 from proof_ledger import SLICE_MINUTES, Ledger
 
 PAUSE, BETWEEN = 70, 200  # Seconds of each suspension or overload, which outlast the patience.
@@ -38,8 +40,7 @@ def test_it(n):
     with pytest.raises(KeyError): {}[n]
 END
         python -m pytest -q test_it.py""",
-    "shell": """
-        exec script -qc 'bash --norc -i' /dev/null <typed""",
+    "shell": "exec bash --norc -i",
     "server": "exec python -m http.server --bind 127.0.0.1 8000",
 }
 # What uses them, from outside the job.
@@ -53,7 +54,11 @@ USERS = {
 class Chore(Watching):
     def __init__(self, sandbox, name):
         sandbox.shell(USERS.get(name, ""))
-        self.agents = [sandbox.watch(["bash", "-c", CHORES[name]], stall_timeout=None)]
+        command, run_dir = ["bash", "-c", CHORES[name]], sandbox.folder / "run1"
+        line = shlex.join([str(UNSTALL), "run", "--run-dir", str(run_dir), "--", *command])
+        if name == "shell":  # On a terminal.
+            line = f"script -qc {shlex.quote(line)} /dev/null <typed"
+        self.agents = [Watched(sandbox.start(["sh", "-c", f"exec {line}"]), run_dir)]
 
 
 def suspend(sandbox, with_unstall):
