@@ -281,6 +281,21 @@ def test_values(start: Start, python: Path) -> None:
 
 
 @every_python
+def test_closures_and_single_settings(start: Start, python: Path) -> None:
+    source = (
+        "def make(label):\n    return lambda: label\nhook = make('kept')\n"
+        "os.environ.update({f'SET_{n}': str(n) for n in range(300)})\nready()"
+    )
+    reader = read(start, script(start, python, source).pid)
+    reader.ask("begin")
+    assert reader.ask("module __main__ hook.__closure__.0.cell_contents")["text"] == "kept"
+    assert reader.ask("module __main__ make.__closure__") == {"errno": errno.ENOENT}
+    for number in range(0, 300, 7):
+        assert reader.ask(f"module os environ._data.SET_{number}")["text"] == str(number)
+    assert reader.ask("module os environ._data.SET_300") == {"errno": errno.ENOENT}
+
+
+@every_python
 def test_loops_give_a_counter(start: Start, python: Path) -> None:
     target = start(python, TARGETS / "loops.py")
     stop = target.hear()
