@@ -114,6 +114,7 @@ void analysis_step(struct analysis *analysis, const struct snapshot *snapshot) {
     /* The verdict may quote the old history, so that lives on for as long as the verdict does. */
     analysis->latest = analysis->memory;
     analysis->memory = (struct arena){0};
+    history->pod.gathering = NULL; /* A recording may have had a round before, which is gone. */
     track_update(&analysis->latest, history, snapshot);
     struct scene scene = scene_build(&analysis->latest, history, snapshot);
     profile_update(&analysis->latest, history, snapshot);
