@@ -79,8 +79,8 @@ static void put_flaws(struct arena *arena, struct buf *out, const struct survey 
     size_t total = 0, hidden = 0;
     FOR_EACH (flaw, judgement->flaws)
         total += flaw->grade >= least;
-    for (const struct flaw *flaw = judgement->flaws.at; flaw < judgement->flaws.at + total;
-         flaw++) {
+    for (size_t i = 0; i < total; i++) {
+        const struct flaw *flaw = &judgement->flaws.at[i];
         struct entry *alike = NULL;
         FOR_EACH (entry, entries)
             if (total > MOST_FLAWS && entry->flaw->grade == flaw->grade &&
