@@ -25,6 +25,7 @@ if(UNSTALL_WERROR)
 endif()
 if(UNSTALL_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_options($<$<C_COMPILER_ID:GNU>:-fsanitize=float-cast-overflow>) # As Clang does itself.
   add_link_options(-fsanitize=address,undefined)
   add_compile_definitions($<$<C_COMPILER_ID:Clang>:__SANITIZE_ADDRESS__>) # As GCC does itself.
 endif()
@@ -77,6 +78,11 @@ layer(check SOURCES check/*.c check/gather/*.c check/judge/*.c PURE check/judge/
 layer(launch SOURCES launch/*.c launch/console/*.c launch/course/*.c launch/host/*.c
       USES check handover hooks sweep tpu wrap)
 layer(inquest SOURCES remote/inquest/*.c USES remote job)
+# These reckon with the 64-bit counts of a job, a recording or another host, which may be anything.
+# Nonsense may give nonsense, but no undefined behaviour. The parsers stay under UBSan's check.
+foreach(name analysis recovery check top)
+  target_compile_options(${name} PRIVATE -fwrapv)
+endforeach()
 
 file(GLOB commands CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(unstall ${commands})
