@@ -36,7 +36,7 @@ function(fuzz_target name)
 endfunction()
 
 add_custom_target(fuzzers)
-fuzz_target(interpreter USES native python WRAPS remote_read remote_string remote_u64)
+fuzz_target(interpreter USES probe WRAPS remote_read remote_string remote_u64)
 fuzz_target(logs USES launch page)
 fuzz_target(pickle USES report)
 fuzz_target(protobuf USES probe WRAPS dial)

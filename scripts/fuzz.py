@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import argparse
 import fcntl
+import itertools
 import json
 import os
 import re
@@ -36,7 +37,6 @@ ENVIRONMENT = {
 class Tally:
     cpu_seconds: float = 0
     executions: int = 0
-    edges: int = 0
 
 
 def cpu_seconds(pid: int) -> float:
@@ -93,27 +93,44 @@ class Target:
             "-print_final_stats=1",
             str(self.folder / "corpus"),
             str(seeds),
+            *map(str, (ROOT / "tests/fuzz/found").glob(self.name)),
         ]
         with log.open("w") as output:
             fuzzer = subprocess.Popen(command, env=ENVIRONMENT, cwd=self.folder, stderr=output)
+        before = self.tally()
         # It is not reaped until its time has been read.
-        while not os.waitid(os.P_PID, fuzzer.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
-            if cpu_seconds(fuzzer.pid) >= seconds or time.monotonic() >= deadline:
+        for tick in itertools.count():
+            ended = os.waitid(os.P_PID, fuzzer.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+            spent = cpu_seconds(fuzzer.pid)
+            if ended or tick % 60 == 0:  # So that little is lost to Ctrl-C.
+                self.count(before, spent, log.read_text(errors="replace"))
+            if ended:
+                break
+            if spent >= seconds or time.monotonic() >= deadline:
                 os.kill(fuzzer.pid, signal.SIGUSR1)
             time.sleep(1)
-        self.count(cpu_seconds(fuzzer.pid), log.read_text(errors="replace"))
         # One that has hardly begun dies of the signal.
         if fuzzer.wait() not in (0, -signal.SIGUSR1) and not self.findings():
             raise SystemExit(f"{self.name} ended with status {fuzzer.returncode}; see {log}")
 
-    def count(self, seconds: float, log: str) -> None:
-        tally = self.tally()
-        tally.cpu_seconds += seconds
-        tally.executions += last_number(r"^stat::number_of_executed_units: (\d+)", log)
-        tally.edges = last_number(r"^#\d+.* cov: (\d+)", log) or tally.edges
+    def count(self, before: Tally, seconds: float, log: str) -> None:
+        executions = last_number(r"^(?:#(?=\d+\t)|stat::number_of_executed_units: )(\d+)", log)
+        tally = Tally(before.cpu_seconds + seconds, before.executions + executions)
         draft = self.folder / "tally.new"
         draft.write_text(json.dumps(asdict(tally)))
         draft.rename(self.folder / "tally.json")
+
+    def coverage(self) -> dict[str, tuple[int, int]]:
+        """For each source file, the edges that the corpus reaches and all that were linked in."""
+        folders = [self.folder / "corpus", self.folder / "seeds"]
+        command = [self.program, *LIMITS, "-runs=0", "-print_coverage=1", *folders]
+        said = subprocess.run(command, env=ENVIRONMENT, capture_output=True, check=True).stderr
+        files: dict[str, tuple[int, int]] = {}
+        function = r"^(?:UN)?COVERED_FUNC: .* edges: (\d+)/(\d+) .*/(src/\S+\.c):\d+$"
+        for reached, total, name in re.findall(function, said.decode(errors="replace"), re.M):
+            before = files.get(name, (0, 0))
+            files[name] = (before[0] + int(reached), before[1] + int(total))
+        return files
 
     def take_turn(self, share: float, deadline: float) -> None:
         with (self.folder / "lock").open("w") as lock:
@@ -128,13 +145,13 @@ class Target:
 
 
 def print_table(targets: list[Target], share: float) -> None:
-    print("| Target | CPU minutes | Executions | Edges reached | Open findings |")
-    print("|---|---|---|---|---|")
+    print("| Target | CPU minutes | Executions | Open findings |")
+    print("|---|---|---|---|")
     for target in targets:
         tally = target.tally()
         print(
             f"| `{target.name}` | {tally.cpu_seconds / 60:.1f} | {tally.executions:,} "
-            f"| {tally.edges:,} | {len(target.findings())} |"
+            f"| {len(target.findings())} |"
         )
     left = sum(max(share - target.tally().cpu_seconds, 0) for target in targets)
     if left:
@@ -142,6 +159,15 @@ def print_table(targets: list[Target], share: float) -> None:
     for target in targets:
         for finding in target.findings():
             print(f"\nThis fails: {target.program} {finding}")
+
+
+def print_coverage(targets: list[Target]) -> None:
+    print("| Target | File | Edges reached | Of |")
+    print("|---|---|---|---|")
+    for target in targets:
+        for name, (reached, total) in sorted(target.coverage().items()):
+            if reached:
+                print(f"| `{target.name}` | `{name}` | {reached} | {total} |")
 
 
 def main() -> int:
@@ -152,11 +178,15 @@ def main() -> int:
     parser.add_argument("--jobs", type=int, default=1, help="fuzzers at a time")
     parser.add_argument("--share", type=float, default=20, help="CPU minutes for each target")
     parser.add_argument("--slice", type=float, default=20, help="minutes that this run may take")
+    parser.add_argument("--coverage", action="store_true", help="only show how far each gets")
     options = parser.parse_args()
     if unknown := set(options.targets) - set(names):
         parser.error(f"there is no target named {', '.join(sorted(unknown))}")
 
     targets = [Target(options.build.resolve(), name) for name in options.targets]
+    if options.coverage:
+        print_coverage(targets)
+        return 0
     share, deadline = options.share * 60, time.monotonic() + options.slice * 60
     with ThreadPoolExecutor(options.jobs) as pool:
         list(pool.map(lambda target: target.take_turn(share, deadline), targets))

@@ -22,6 +22,10 @@ SCHEMA(ruling, RECORD(ruling, attempt, attempt), ENUM(ruling, decree, decree_nam
        RECORD(ruling, judgement, judgement), RECORD(ruling, left_alone, attempt),
        SCALAR(ruling, awaited), RECORD(ruling, ledger, ledger));
 
+bool stance_is_whole(const struct stance *stance) {
+    return stance->host && (stance->phase != PART_BLOCKED || stance->obstacle);
+}
+
 int ruling_compare(const struct ruling *a, const struct ruling *b) {
     return a->attempt.number != b->attempt.number ? ORDER(a->attempt.number, b->attempt.number)
                                                   : ORDER(a->decree, b->decree);

@@ -69,6 +69,8 @@ struct ruling {
 
 extern const struct schema stance_schema, ruling_schema;
 
+/* Whether one that was heard has all that the council takes to be there. */
+bool stance_is_whole(const struct stance *stance);
 /* Negative, zero or positive, as `a` has got less far than `b`, as far, or further. */
 int ruling_compare(const struct ruling *a, const struct ruling *b);
 /* Brings `own` up to what another steward has ruled or heard, so that nothing is lost that either

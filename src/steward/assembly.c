@@ -82,7 +82,7 @@ void assembly_report(struct assembly *assembly, const struct stance *stance) {
 }
 
 static void seat_member(struct assembly *assembly, uint64_t peer, const struct stance *stance) {
-    if (!stance->host || (stance->phase == PART_BLOCKED && !stance->obstacle))
+    if (!stance_is_whole(stance))
         return;
     vacate(assembly, peer, stance->self);
     assembly->heard = clock_steady();

@@ -4,11 +4,14 @@
 #include "base/spawn.h"
 #include "base/text.h"
 #include "interpreter/image.h"
+#include "probe/beliefs.h"
+#include "probe/hardware/backend.h"
 #include "probe/native/arch.h"
 #include "probe/native/demangle.h"
 #include "probe/native/x86_decode.h"
 #include "probe/python/duration.h"
 #include "probe/python/reader.h"
+#include "probe/workload.h"
 
 #include <glob.h>
 #include <signal.h>
@@ -64,13 +67,33 @@ static bool read_round(struct py_reader *reader) {
     return frames > 0;
 }
 
-/* The second round goes by what the first has remembered. */
+/* As a sample does, into a snapshot. It goes by what the round before has remembered. */
+static bool sample_round(struct py_reader *reader) {
+    SCOPED_ARENA struct arena arena = {0};
+    SCOPED(sources_release) struct sources sources = {.closed = true};
+    struct process process = {0};
+    struct interpreter in = {&arena, reader, &sources, &process, "/", .thorough = true};
+    struct py_state state;
+    if (py_begin(reader, &state) < 0)
+        return false;
+    FOR_EACH (from, state.threads) {
+        struct thread *thread = LIST_PUSH(&arena, process.threads);
+        interpreter_read_thread(&in, from, thread);
+        workload_read_compilation(&in, from, thread);
+    }
+    interpreter_read_process(&in);
+    beliefs_read(&in, &state);
+    backend_read(&in, &state);
+    require_round_trip(&snapshot_schema, &(struct snapshot){.processes = {&process, 1, 1}});
+    return true;
+}
+
 static bool read_process(const char *maps, struct remote_source source) {
     SCOPED_ARENA struct arena arena = {0};
     SCOPED(py_close) struct py_reader *reader = NULL;
     mapping_list mappings = memory_parse_mappings(&arena, maps);
     return py_open_source(0, source, &mappings, &(struct py_identity){0}, &reader) == 0 &&
-           read_round(reader) + read_round(reader) == 2;
+           read_round(reader) && sample_round(reader);
 }
 
 static bool run_image(const char *bytes, size_t size) {

@@ -161,6 +161,18 @@ static json_t *new_like(struct mutation *mutation, const json_t *old) {
     return new_item(mutation, &field, old);
 }
 
+/* Ranks that are all odd in the same way get further than one that is. */
+static void spread(const struct mutation *mutation, const struct holder *from, const char *name) {
+    json_t *value = json_object_get(from->json, name);
+    if (!from->schema || json_is_array(value) || json_is_object(value))
+        return;
+    FOR_EACH (holder, mutation->holders)
+        if (holder->schema == from->schema && value)
+            json_object_set(holder->json, name, value);
+        else if (holder->schema == from->schema)
+            json_object_del(holder->json, name);
+}
+
 static void change_object(struct mutation *mutation, const struct holder *holder) {
     void *member = json_object_iter(holder->json);
     for (size_t skip = below(mutation, json_object_size(holder->json)); skip > 0; skip--)
@@ -180,6 +192,8 @@ static void change_object(struct mutation *mutation, const struct holder *holder
     else if (name && !json_is_array(old) && !json_is_object(old))
         json_object_set_new(holder->json, name,
                             field ? new_value(mutation, field, old) : new_like(mutation, old));
+    if (name && !below(mutation, 3))
+        spread(mutation, holder, name);
 }
 
 static void change_array(struct mutation *mutation, const struct holder *holder) {

@@ -18,7 +18,7 @@ def instances():
     class State:
         pass
 
-    def train(state, slotted, point, text="é🙂", wide="ě"):
+    def train(state, slotted, point, rank=3, text="é🙂", wide="ě"):
         state.step = slotted.step = slotted.more = 1000
         table = {"loss": 0.5, 3: [b"x", -(2**62)], "state": state}
         for _ in enumerate(table):

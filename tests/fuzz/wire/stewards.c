@@ -21,7 +21,8 @@ bool run_stewards(const char *bytes, size_t size) {
         return false;
     *LIST_PUSH(&arena, council.present) = &own;
     FOR_EACH (stance, sitting.stances)
-        *LIST_PUSH(&arena, council.present) = stance;
+        if (stance_is_whole(stance))
+            *LIST_PUSH(&arena, council.present) = stance;
     FOR_EACH (heard, sitting.rulings)
         ruling_merge(&ruling, heard, true);
     for (int turn = 0; turn < 4; turn++) {
