@@ -138,13 +138,13 @@ static void read_python(struct member *member, struct arena *arena, struct sourc
         return;
     struct py_state state;
     int error = py_begin(member->python, &state);
-    /* A process can close itself at any time: by changing its user, for one. */
+    /* Yama's permission can lapse at any time, as when MPI takes it for its peers. */
     member->python_error = error == -EPERM ? error : 0;
     if (error == -ESTALE)
         member->program = 0;
     /* A library's exit handler, such as MPI's, runs after the interpreter has gone. */
     bool runs = !error && state.threads.len;
-    process->finalizing = member->python_ran && !runs && error != -ESTALE;
+    process->finalizing = member->python_ran && !runs && error != -ESTALE && error != -EPERM;
     member->python_ran |= runs;
     if (runs) {
         struct interpreter interpreter = {arena,

@@ -94,9 +94,7 @@ def assert_advised(verdict, advice, run_would_help=False):
 def assert_goes_on_without(name, person, pid, verdict, run_would_help=False):
     """It says that something is wrong and what it lacks; with that granted, it says all."""
     _, advice, granted = PEOPLE[name]
-    assert verdict["state"] in ("stuck", "unknown"), verdict
-    finding = verdict["findings"][0]
-    assert finding["where"] is None and finding["confidence"] != "high"
+    assert (verdict["state"], verdict["findings"][0]["where"]) == ("unknown", None), verdict
     assert_advised(verdict, advice, run_would_help)
     for options in [], ["--native"]:
         answer = person.ask("stacks", *options, pid)
@@ -169,7 +167,9 @@ def test_a_process_that_closes_itself_later_is_noted(sandbox):
     wait_until(lambda: seen in person.ask("stacks", job.pid).stdout, "a first look")
     (sandbox.folder / "close").touch()
     job.wait_for_output("closed")
-    assert_advised(person.why(job.pid), SUDO)
+    verdict = job.wait_for_state("stuck", "unknown")
+    assert verdict["findings"][0]["cause"] == "unknown"
+    assert_advised(verdict, SUDO)
 
 
 # Runs its arguments under a filter that refuses process_vm_readv, and nothing else.
@@ -225,12 +225,32 @@ def test_under_sudo_the_callers_job_is_found(sandbox):
     assert "found no job of yours" in stranger.ask("why").stderr
 
 
-def test_the_module_lets_its_watcher_read(sandbox, unstall):
+def watch_from_within(sandbox, unstall, *parts):
     shutil.copytree(ROOT / "python/unstall", sandbox.folder / "support/unstall")
     sandbox.environment["UNSTALL_BINARY"] = unstall
     watch = f"import unstall; unstall.watch(stall_timeout={STALL_TIMEOUT}, run_dir='run')"
-    process = sandbox.start([*AS_NOBODY, *write(sandbox, watch, HANG)])
-    verdict = Watched(process, sandbox.folder / "run").wait_for_state("stuck", "unknown")
+    process = sandbox.start([*AS_NOBODY, *write(sandbox, watch, *parts)])
+    return Watched(process, sandbox.folder / "run")
+
+
+@pytest.mark.skipif(YAMA_SCOPE != 1, reason="only then does a process give a permission")
+def test_a_permission_that_lapses_is_not_taken_for_a_shutdown(sandbox, unstall):
+    program = """
+        import ctypes, os, time
+        while not os.path.exists("close"):
+            time.sleep(0.1)
+        ctypes.CDLL(None).prctl(0x59616D61, 0, 0, 0, 0)  # PR_SET_PTRACER
+    """
+    job = watch_from_within(sandbox, unstall, program, HANG)
+    job.wait_for_state("idle")
+    (sandbox.folder / "close").touch()
+    verdict = job.wait_for_state("stuck", "unknown")
+    assert verdict["findings"][0]["cause"] == "unknown"
+    assert_advised(verdict, SUDO, run_would_help=True)
+
+
+def test_the_module_lets_its_watcher_read(sandbox, unstall):
+    verdict = watch_from_within(sandbox, unstall, HANG).wait_for_state("stuck", "unknown")
     if YAMA_SCOPE <= 1:
         assert_lock_wait(sandbox, verdict)
     else:
