@@ -157,3 +157,4 @@ clean:
 	rm -rf .pytest_cache .mypy_cache .ruff_cache
 
 include scripts/packages.mk
+include scripts/permissions.mk
