@@ -81,7 +81,9 @@ def assert_sees_all(person, pid):
     assert_lock_wait(person.sandbox, verdict)
     assert verdict["notes"] == []
     assert "    lock.acquire()" in person.ask("stacks", pid).stdout
-    assert "_PyEval_EvalFrameDefault" in person.ask("stacks", "--native", "--all", pid).stdout
+    # Unwinding has a deadline, which an emulated machine can miss.
+    native = ["stacks", "--native", "--all", pid]
+    wait_until(lambda: "_PyEval_EvalFrameDefault" in person.ask(*native).stdout, "native frames")
 
 
 def assert_advised(verdict, advice, run_would_help=False):
