@@ -20,12 +20,12 @@ enum input_form {
 };
 
 struct parser {
-    char key; /* The byte that chooses it. Inputs are stored with it, so it never changes. */
     const char *name;
     /* Says whether the bytes were understood, and not refused. They are freed after the call. */
     bool (*run)(const char *bytes, size_t size);
     /* Gives good inputs to `seed`. It runs in the repository's root. */
     void (*sow)(void);
+    char key; /* The byte that chooses it. Inputs are stored with it, so it never changes. */
     enum input_form form;
     const struct schema *schema; /* Of a line of INPUT_JSON, or NULL. */
     /* For one whose input has another shape to keep. It gives the new size, or 0 if it cannot. */

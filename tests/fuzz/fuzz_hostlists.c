@@ -225,12 +225,12 @@ static void sow_launch(void) {
 }
 
 const struct parser parsers[] = {
-    {'h', "a list of hosts", run_hosts, sow_hosts, .form = INPUT_TEXT},
-    {'c', "a catalog file", run_catalog, sow_catalog, .form = INPUT_BYTES},
-    {'r', "a release", run_release, sow_release, .form = INPUT_TEXT},
-    {'d', "a duration", run_duration, sow_duration, .form = INPUT_TEXT},
-    {'a', "an address or a URL", run_address, sow_address, .form = INPUT_TEXT},
-    {'t', "TF_CONFIG", run_tf_config, sow_tf_config, .form = INPUT_JSON},
-    {'l', "a launcher's command and variables", run_launch, sow_launch, .form = INPUT_BYTES},
+    {"a list of hosts", run_hosts, sow_hosts, .key = 'h', .form = INPUT_TEXT},
+    {"a catalog file", run_catalog, sow_catalog, .key = 'c', .form = INPUT_BYTES},
+    {"a release", run_release, sow_release, .key = 'r', .form = INPUT_TEXT},
+    {"a duration", run_duration, sow_duration, .key = 'd', .form = INPUT_TEXT},
+    {"an address or a URL", run_address, sow_address, .key = 'a', .form = INPUT_TEXT},
+    {"TF_CONFIG", run_tf_config, sow_tf_config, .key = 't', .form = INPUT_JSON},
+    {"a launcher's command and variables", run_launch, sow_launch, .key = 'l', .form = INPUT_BYTES},
     {0},
 };

@@ -192,9 +192,9 @@ static void sow_symbol(void) {
 }
 
 const struct parser parsers[] = {
-    {'i', "an interpreter's memory", run_image, sow_image, .mutate = image_mutate},
-    {'t', "a code object's tables", run_tables, sow_tables, .form = INPUT_BYTES},
-    {'x', "machine code", run_machine_code, sow_machine_code, .form = INPUT_BYTES},
-    {'s', "a symbol", run_symbol, sow_symbol, .form = INPUT_TEXT},
+    {"an interpreter's memory", run_image, sow_image, .key = 'i', .mutate = image_mutate},
+    {"a code object's tables", run_tables, sow_tables, .key = 't', .form = INPUT_BYTES},
+    {"machine code", run_machine_code, sow_machine_code, .key = 'x', .form = INPUT_BYTES},
+    {"a symbol", run_symbol, sow_symbol, .key = 's', .form = INPUT_TEXT},
     {0},
 };

@@ -216,10 +216,10 @@ static void sow_console(void) {
 }
 
 const struct parser parsers[] = {
-    {'j', "a job's logs", run_job, sow_job, .form = INPUT_BYTES},
-    {'f', "a file", run_file, sow_file, .form = INPUT_BYTES},
-    {'s', "the scanner", run_scanner, sow_scanner, .form = INPUT_BYTES},
-    {'m', "masking", run_mask, sow_mask, .form = INPUT_BYTES},
-    {'c', "the console", run_console, sow_console, .form = INPUT_BYTES},
+    {"a job's logs", run_job, sow_job, .key = 'j', .form = INPUT_BYTES},
+    {"a file", run_file, sow_file, .key = 'f', .form = INPUT_BYTES},
+    {"the scanner", run_scanner, sow_scanner, .key = 's', .form = INPUT_BYTES},
+    {"masking", run_mask, sow_mask, .key = 'm', .form = INPUT_BYTES},
+    {"the console", run_console, sow_console, .key = 'c', .form = INPUT_BYTES},
     {0},
 };

@@ -56,7 +56,7 @@ static void sow_dumps(void) {
 }
 
 const struct parser parsers[] = {
-    {'d', "a dump", run_dump, sow_dump, .form = INPUT_BYTES},
-    {'j', "a job's dumps", run_dumps, sow_dumps, .form = INPUT_BYTES},
+    {"a dump", run_dump, sow_dump, .key = 'd', .form = INPUT_BYTES},
+    {"a job's dumps", run_dumps, sow_dumps, .key = 'j', .form = INPUT_BYTES},
     {0},
 };

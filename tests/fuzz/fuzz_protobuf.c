@@ -113,8 +113,8 @@ static void sow_stream(void) {
 }
 
 const struct parser parsers[] = {
-    {'m', "a message", run_message, sow_message, .form = INPUT_BYTES},
-    {'r', "replies with metrics", run_replies, sow_replies, .form = INPUT_BYTES},
-    {'s', "a stream of HTTP/2", run_stream, sow_stream, .form = INPUT_BYTES},
+    {"a message", run_message, sow_message, .key = 'm', .form = INPUT_BYTES},
+    {"replies with metrics", run_replies, sow_replies, .key = 'r', .form = INPUT_BYTES},
+    {"a stream of HTTP/2", run_stream, sow_stream, .key = 's', .form = INPUT_BYTES},
     {0},
 };

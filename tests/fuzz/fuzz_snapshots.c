@@ -232,10 +232,12 @@ static void sow_ledger(void) {
 }
 
 const struct parser parsers[] = {
-    {'s', "a recording's steps", run_steps, sow_steps, .form = INPUT_JSON, .schema = &step_schema},
-    {'f', "a recording's file", run_file, sow_file, .form = INPUT_BYTES},
-    {'t', "a timeline", run_timeline, sow_timeline, .form = INPUT_JSON, .schema = &envelope_schema},
-    {'e', "a run's events", run_events, sow_events, .form = INPUT_JSON},
-    {'l', "a ledger", run_ledger, sow_ledger, .form = INPUT_JSON, .schema = &ledger_schema},
+    {"a recording's steps", run_steps, sow_steps, .key = 's', .form = INPUT_JSON,
+     .schema = &step_schema},
+    {"a recording's file", run_file, sow_file, .key = 'f', .form = INPUT_BYTES},
+    {"a timeline", run_timeline, sow_timeline, .key = 't', .form = INPUT_JSON,
+     .schema = &envelope_schema},
+    {"a run's events", run_events, sow_events, .key = 'e', .form = INPUT_JSON},
+    {"a ledger", run_ledger, sow_ledger, .key = 'l', .form = INPUT_JSON, .schema = &ledger_schema},
     {0},
 };
