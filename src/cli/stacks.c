@@ -11,7 +11,7 @@ static const char help[] =
     "merged, and the odd one comes first; > marks your own code. PID is any process\n"
     "of the job, or its launcher; with none, your jobs on this host are found.\n"
     "\n"
-    "  --native              add C and C++ frames; a running thread may be paused briefly\n"
+    "  --native              add C and C++ frames; this may pause a running thread\n"
     "  --all                 fold no library frames, and hide no threads\n"
     "  --json                print each job as one line of JSON, with nothing folded\n"
     "  --from FILE|DIR       show a recording's last snapshot\n"

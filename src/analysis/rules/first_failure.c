@@ -18,6 +18,16 @@ static bool needs_rank(const struct chain *chain, int rank) {
     return waits && (!end->target.ranks.len || int_list_has(&end->target.ranks, rank));
 }
 
+/* MPI's launchers end every rank at once if one exits without finalizing, even with status 0. */
+static bool is_ended_for(const struct failure *leaver, const struct failure *other) {
+    static const double AT_ONCE = 2;
+    const struct process_track *left = leaver->process, *ended = other->process;
+    int signal = failure_signal(ended);
+    return left->ranked && ended->ranked && left->exited && left->status == 0 && !left->leaving &&
+           (signal == SIGTERM || (signal == SIGKILL && !ended->oom_nearby)) &&
+           ended->exited > left->exited && ended->exited < left->exited + AT_ONCE;
+}
+
 static struct aftermath survey_others(const struct scene *scene, const failure_list *failures,
                                       const struct failure *first) {
     struct aftermath after = {.certain = true, .waited = scene->history->now - first->time};
@@ -37,7 +47,9 @@ static struct aftermath survey_others(const struct scene *scene, const failure_l
     FOR_EACH (failure, *failures) {
         bool echoes = failure->incident && (failure->incident->kind == INCIDENT_ECHO ||
                                             failure->incident->kind == INCIDENT_TIMEOUT);
-        if (failure != first && echoes && failure->time > first->time - OUTPUT_SECONDS) {
+        bool ended =
+            scene->snapshot->ended && scene->snapshot->status && is_ended_for(first, failure);
+        if (ended || (failure != first && echoes && failure->time > first->time - OUTPUT_SECONDS)) {
             int_list_add(scene->arena, &after.dragged_down, failure->process->rank);
             int_list_merge(scene->arena, &after.dragged_down, &failure->process->twins);
         }
@@ -124,6 +136,7 @@ static const struct failure *choose_first(const failure_list *failures) {
     bool killed = fault && failure_signal(fault->process) == SIGKILL && !fault->process->oom_nearby;
     bool swept = killed && quiet && echo &&
                  (MAX(quiet->time, echo->time) < fault->time || is_swept(failures, fault));
+    swept |= killed && quiet && is_ended_for(quiet, fault);
     if (fault && !(timeout && timeout->time < fault->time - 1) && !swept)
         return fault;
     const struct failure *leaver = find_leaver(failures);

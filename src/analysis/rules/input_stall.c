@@ -3,6 +3,8 @@
 
 #include "analysis/feed.h"
 
+#include <string.h>
+
 enum { MANY_STEPS = 2 };
 
 /* Whether the thread was asked for a training loop's next batch, rather than for the next request
@@ -26,6 +28,20 @@ static bool fetches_batch(const struct scene *scene, const struct chain *chain) 
     bool trains = owner->steps >= MANY_STEPS ||
                   (owner->step_name && owner->step > 0 && !scene->history->last_step);
     return batches && trains;
+}
+
+/* Within the body of `for batch in ...`, the batch has come already. */
+static bool has_its_batch(const struct chain *chain) {
+    FOR_EACH (frame, chain->start->thread->python) {
+        const char *header = frame->loop.header;
+        const char *in = text_starts(header, "for ") ? strstr(header, " in ") : NULL;
+        if (frame->row && frame->row->activity == ACT_LOADER)
+            return false;
+        if (in && frame->line > frame->loop.first && !text_starts(frame->text, "for ") &&
+            catalog_words(WORDS_BATCH, header, (size_t)(in - header)))
+            return true;
+    }
+    return false;
 }
 
 /* Only Python code fills a queue.Queue; a future or a pool's result may come from anywhere. */
@@ -104,7 +120,8 @@ bool rule_input_stall(const struct scene *scene, const struct chain *chain,
         feeds && fetches_batch(scene, chain)) {
         name_cause(diagnosis, CAUSE_INPUT_STALL,
                    say(scene, "the next batch does not come from %s", say_node(scene, end)));
-    } else if (end->kind == WAIT_POLL && fetches_batch(scene, chain)) {
+    } else if (end->kind == WAIT_POLL && fetches_batch(scene, chain) &&
+               !(end == chain->start && has_its_batch(chain) && is_awaited(scene, chain))) {
         name_cause(diagnosis, CAUSE_INPUT_STALL,
                    say(scene, "%s polls for data that does not come", say_node(scene, end)));
     } else {
