@@ -1,11 +1,10 @@
 """Runs the trials of docs/harm.md: `make prove-harm`.
 
-Each result is kept in the build folder, and a trial that has gone as it should is not run again.
+Each result is kept in the build folder, and no trial is run twice on one binary.
 The status is 1 for harm or for a control that showed none, and 2 if there are trials left.
 """
 
 import argparse
-import json
 import os
 import sys
 import time
@@ -18,9 +17,8 @@ from harm_endurance import endure
 from harm_weights import train
 from harness import why_no_sandbox
 from harness_native import Refused, is_perf_allowed
-from paths import BUILD
+from proof_ledger import Ledger
 
-RESULTS = BUILD / "harm"
 # No trial begins later than this. Only the first is long, so a slice ends within 30 minutes.
 LAST_START = 20 * 60
 
@@ -67,15 +65,7 @@ def run(name):
     if name.endswith("perf") and not is_perf_allowed():
         raise Refused("perf events are refused here")
     before = cpu_seconds()
-    result = {**TRIALS[name](), "CPU seconds": round(cpu_seconds() - before)}
-    (RESULTS / f"{name}.json").write_text(json.dumps(result))
-    return result
-
-
-def kept(name):
-    path = RESULTS / f"{name}.json"
-    result = path.exists() and json.loads(path.read_text())
-    return result if result and is_as_it_should_be(name, result) else None
+    return {**TRIALS[name](), "CPU seconds": round(cpu_seconds() - before)}
 
 
 def main():
@@ -84,19 +74,20 @@ def main():
     prefixes = tuple(parser.parse_args().prefixes)
     if reason := why_no_sandbox():
         sys.exit(f"no private namespaces: {reason}")
-    RESULTS.mkdir(exist_ok=True)
+    ledger = Ledger("harm")
     began, failed, left = time.monotonic(), False, False
     print("| Trial | Harm | Outcome | Figures |\n|---|---|---|---|", flush=True)
     for name in (name for name in TRIALS if name.startswith(prefixes)):
         try:
-            result = kept(name)
-            if not result and time.monotonic() > began + LAST_START:
-                raise Refused("this slice is over; run it again")
-            result = result or run(name)
+            if name not in ledger.results:
+                if time.monotonic() > began + LAST_START:
+                    raise Refused("this slice is over; run it again")
+                ledger.add(name, run(name))
         except Refused as reason:
             print(f"| {name} | | not run | {reason} |", flush=True)
             left = True
             continue
+        result = dict(ledger.results[name])
         right = is_as_it_should_be(name, result)
         failed |= not right
         harm = ", ".join(result.pop("harm")) or "none"
