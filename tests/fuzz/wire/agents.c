@@ -70,7 +70,7 @@ bool run_agents(const char *bytes, size_t size) {
         take_as_member(&members, &message, now);
     }
     hub_hurry(hub, now);
-    hub_tick(hub, now + 10);
+    hub_tick(hub, now + 1); /* Much later, and the details would be too old to count. */
     return found;
 }
 
