@@ -123,7 +123,7 @@ class Target:
     def coverage(self) -> dict[str, tuple[int, int]]:
         """For each source file, the edges that the corpus reaches and all that were linked in."""
         folders = [self.folder / "corpus", self.folder / "seeds"]
-        command = [self.program, *LIMITS, "-runs=0", "-print_coverage=1", *folders]
+        command = [str(self.program), *LIMITS, "-runs=0", "-print_coverage=1", *map(str, folders)]
         said = subprocess.run(command, env=ENVIRONMENT, capture_output=True, check=True).stderr
         files: dict[str, tuple[int, int]] = {}
         function = r"^(?:UN)?COVERED_FUNC: .* edges: (\d+)/(\d+) .*/(src/\S+\.c):\d+$"
