@@ -1,5 +1,7 @@
 #include "base/file.h"
 
+#include "base/clock.h"
+
 #include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -53,7 +55,10 @@ int fd_write_all(int fd, const void *bytes, size_t size) {
 
 static int replace(int dir, const char *path, const void *bytes, size_t size, bool public) {
     char draft[PATH_MAX];
-    if (snprintf(draft, sizeof draft, "%s.%d.tmp", path, getpid()) >= (int)sizeof draft)
+    /* A pid alone could meet a draft that a crash has left: a watcher starts again under its own.
+     */
+    if (snprintf(draft, sizeof draft, "%s.%d.%.0f.tmp", path, getpid(), clock_steady() * 1e6) >=
+        (int)sizeof draft)
         return -ENAMETOOLONG;
     int fd = openat(dir, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0)

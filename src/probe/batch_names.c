@@ -9,15 +9,8 @@
 
 enum { MAX_STATEMENTS = 96, MAX_NAMES = 16 };
 
-static bool has(const string_list *names, const char *name) {
-    FOR_EACH (known, *names)
-        if (text_equal(*known, name))
-            return true;
-    return false;
-}
-
 static void add(struct arena *arena, string_list *names, const char *name) {
-    if (!has(names, name))
+    if (!string_list_has(names, name))
         *LIST_PUSH(arena, *names) = name;
 }
 
@@ -106,7 +99,7 @@ static bool read_calls(struct reading *r, const struct statement *statement) {
         string_list names = {0};
         add_arguments(r->arena, &call, &names);
         FOR_EACH (name, names)
-            if (!has(&r->results, *name))
+            if (!string_list_has(&r->results, *name))
                 add(r->arena, &r->found.handed, *name);
         r->found.folded |= script_maker(r->script, call.name) != NULL;
         runs = true;
@@ -147,8 +140,8 @@ static void read_statement(struct reading *r, block body, const struct statement
     bool made = runs || (value && mentions_any(r->arena, value, &r->results));
     r->found.repeated |= nested && r->found.handed.len > handed;
     FOR_EACH (name, targets) {
-        if (runs ||
-            (!has(&r->bound, *name) && value && (augmented || mentions(r->arena, value, *name))))
+        if (runs || (!string_list_has(&r->bound, *name) && value &&
+                     (augmented || mentions(r->arena, value, *name))))
             add(r->arena, &r->state, *name);
         if (made)
             add(r->arena, &r->results, *name);
@@ -189,13 +182,14 @@ struct batch_names batch_names_find(struct arena *arena, block script, block bod
     body.len = MIN(body.len, (size_t)MAX_STATEMENTS);
     FOR_EACH (statement, body)
         read_statement(&r, body, statement);
-    LIST_FILTER(name, r.found.handed, !has(&r.state, *name));
-    LIST_FILTER(name, r.found.fetched, !has(&r.state, *name) && !lookup_fits("no-batch", *name));
+    LIST_FILTER(name, r.found.handed, !string_list_has(&r.state, *name));
+    LIST_FILTER(name, r.found.fetched,
+                !string_list_has(&r.state, *name) && !lookup_fits("no-batch", *name));
     /* Beside what each round makes anew, the rest are masks, tables and weights. */
     bool fresh = r.found.fetched.len;
     FOR_EACH (name, r.found.handed)
-        fresh |= has(&r.bound, *name);
-    LIST_FILTER(name, r.found.handed, !fresh || has(&r.bound, *name));
+        fresh |= string_list_has(&r.bound, *name);
+    LIST_FILTER(name, r.found.handed, !fresh || string_list_has(&r.bound, *name));
     r.found.handed.len = MIN(r.found.handed.len, (size_t)MAX_NAMES);
     r.found.fetched.len = MIN(r.found.fetched.len, (size_t)MAX_NAMES);
     return r.found;

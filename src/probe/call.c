@@ -230,10 +230,10 @@ static void decode(struct decoder *d, long number) {
 }
 
 void call_read(struct arena *arena, pid_t pid, bool may_read, struct thread *thread,
-               struct registers *ret) {
+               struct blocked_at *ret) {
     struct decoder d = {.arena = arena, .pid = pid, .call = &thread->call};
     char text[256], *at;
-    *ret = (struct registers){0};
+    *ret = (struct blocked_at){0};
     if (!may_read || file_read_small(AT_FDCWD, proc_path(pid, "task/%d/syscall", thread->tid).text,
                                      text, sizeof text) < 0) {
         read_wchan(arena, pid, thread);

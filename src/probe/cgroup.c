@@ -54,10 +54,9 @@ void cgroups_add(struct cgroups *cgroups, pid_t pid) {
     while (read_oom_kills(directory) < 0)
         if (!go_up(directory))
             return;
-    FOR_EACH (known, cgroups->directories)
-        if (text_equal(*known, directory))
-            return;
-    *LIST_PUSH(&cgroups->arena, cgroups->directories) = arena_strdup(&cgroups->arena, directory);
+    if (!string_list_has(&cgroups->directories, directory))
+        *LIST_PUSH(&cgroups->arena, cgroups->directories) =
+            arena_strdup(&cgroups->arena, directory);
 }
 
 static void find_limit(struct arena *arena, const char *leaf, struct memory *memory) {

@@ -57,9 +57,15 @@ string_list expression_items(struct arena *arena, const char *bracket, const cha
     return items;
 }
 
+/* Whether the `=` at that place ends `!=`, `<=` or `>=`, and not `<<=` or `>>=`. */
+static bool compares(const char *statement, size_t place) {
+    return place && strchr("!<>", statement[place - 1]) &&
+           (place < 2 || statement[place - 2] != statement[place - 1]);
+}
+
 const char *expression_assigned(const char *statement, const char *name) {
     size_t targets = strcspn(statement, "=[\"'"), length = strlen(name);
-    if (statement[targets] != '=' || statement[targets + 1] == '=')
+    if (statement[targets] != '=' || statement[targets + 1] == '=' || compares(statement, targets))
         return NULL;
     int depth = 0;
     bool found = false;

@@ -1,4 +1,4 @@
-/* Open descriptors and file locks. Nothing here asks a file system's server, which may be dead. */
+/* Open descriptors. Nothing here asks a file system's server, which may be dead. */
 #pragma once
 
 #include "model/snapshot.h"
@@ -15,15 +15,3 @@ int files_describe(struct arena *arena, int pid, int fd, struct descriptor *ret)
 void files_read(struct arena *arena, struct process *process);
 /* Whether a path, which may be NULL, is that of libtpu's main log. */
 bool files_is_tpu_log(const char *path);
-
-typedef LIST(uint64_t) inode_list;
-typedef LIST(struct file_lock) file_lock_list;
-
-/* The files whose locks the job's threads wait on or poll for. */
-inode_list files_wanted_locks(struct arena *arena, const struct snapshot *snapshot);
-/* All that /proc/locks shows as held. */
-file_lock_list files_held_locks(struct arena *arena);
-/* Fills `snapshot->locks` with those of their locks that /proc/locks shows. */
-void files_read_locks(struct arena *arena, struct snapshot *snapshot);
-/* Whether a lock is held through this descriptor, whoever took it. */
-bool files_has_lock(int pid, int fd);

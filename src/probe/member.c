@@ -214,7 +214,7 @@ static bool read_python_threads(struct member *member, struct arena *arena, stru
     read_python(member, arena, sources, request, process);
     FOR_EACH (thread, process->threads) {
         (void)sched_read_state(arena, member->pid, thread, &(int){0});
-        call_read(arena, member->pid, true, thread, &(struct registers){0});
+        call_read(arena, member->pid, true, thread, &(struct blocked_at){0});
     }
     return process->threads.len > 0;
 }

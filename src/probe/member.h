@@ -14,7 +14,7 @@ struct thread_seat {
     int64_t sleeps;
     int pauses;        /* Ours, since then; the kernel counts each as a sleep. */
     bool never_blocks; /* It ran all the way from the sample before, so no call can be cut short. */
-    struct registers registers;
+    struct blocked_at registers;
 };
 
 /* Zeroed, apart from `pid`, it is ready. */

@@ -5,7 +5,9 @@
 #include "base/text.h"
 #include "probe/files.h"
 #include "probe/kin.h"
+#include "probe/outsiders.h"
 #include "probe/proc.h"
+#include "probe/sockets.h"
 
 #include <arpa/inet.h>
 #include <stdio.h>
@@ -41,18 +43,8 @@ static char *read_text(struct arena *arena, int pid, const char *name) {
 }
 
 static void add_once(struct arena *arena, string_list *list, const char *text) {
-    FOR_EACH (known, *list)
-        if (text_equal(*known, text))
-            return;
-    if (list->len < MAX_NAMES)
+    if (list->len < MAX_NAMES && !string_list_has(list, text))
         *LIST_PUSH(arena, *list) = text_clean_name(arena, text);
-}
-
-static const char *address_text(struct arena *arena, const struct in6_addr *address) {
-    char text[INET6_ADDRSTRLEN] = "";
-    bool v4 = IN6_IS_ADDR_V4MAPPED(address);
-    inet_ntop(v4 ? AF_INET : AF_INET6, address->s6_addr + (v4 ? 12 : 0), text, sizeof text);
-    return arena_strdup(arena, text);
 }
 
 /* In the form that sockets' addresses have; NULL if it is no number. */
@@ -60,7 +52,7 @@ static const char *numeric(struct arena *arena, const char *text) {
     struct in6_addr address;
     if (inet_pton(AF_INET, text, &address) == 1)
         return text;
-    return inet_pton(AF_INET6, text, &address) == 1 ? address_text(arena, &address) : NULL;
+    return inet_pton(AF_INET6, text, &address) == 1 ? sockets_address_text(arena, &address) : NULL;
 }
 
 string_list network_look_up(struct arena *arena, const char *hosts, const char *host) {
@@ -111,7 +103,7 @@ static void read_space(struct arena *arena, int pid, struct space *space) {
     for (const char *line; (line = strtok_r(lines, "\n", &lines));) {
         struct in6_addr address = parse_words(line, true);
         if (!IN6_IS_ADDR_LOOPBACK(&address) && !IN6_IS_ADDR_LINKLOCAL(&address))
-            add_once(arena, &space->addresses, address_text(&scratch, &address));
+            add_once(arena, &space->addresses, sockets_address_text(&scratch, &address));
     }
     lines = read_text(&scratch, pid, "net/dev");
     for (char *line; (line = strtok_r(lines, "\n", &lines));)
@@ -162,12 +154,7 @@ static void name_holder(struct network_reader *reader, struct arena *arena,
     FOR_EACH (process, snapshot->processes)
         if (process->beliefs.joining && !listener->ancestor)
             listener->ancestor = kin_is_ancestor(listener->pid, process->pid);
-    /* The command line of a process that is stuck in the kernel may never come. */
-    SCOPED_ARENA struct arena scratch = {0};
-    string_list arguments =
-        stat.state == 'D' ? (string_list){0} : proc_arguments(&scratch, listener->pid);
-    listener->command =
-        arguments.len ? proc_command(arena, &arguments) : text_clean_name(arena, stat.name);
+    listener->command = outsiders_command(arena, listener->pid, &stat);
     listener->age = proc_age(stat.started);
 }
 
@@ -204,7 +191,7 @@ static void read_listeners(struct network_reader *reader, struct arena *arena, i
         if (!wanted)
             continue;
         struct in6_addr address = parse_words(fields[LOCAL], false);
-        listener.address = address_text(arena, &address);
+        listener.address = sockets_address_text(arena, &address);
         listener.space = space_of(pid);
         name_holder(reader, arena, snapshot, &listener);
         *LIST_PUSH(arena, snapshot->network.listeners) = listener;

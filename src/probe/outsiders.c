@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "probe/files.h"
+#include "probe/locks.h"
 #include "probe/proc.h"
 
 #include <string.h>
@@ -76,7 +77,7 @@ static void want_other_end(struct search *search, const struct descriptor *file,
 /* After `exec 9>file; flock 9` the process that took the lock is gone, and an heir holds it. */
 static void check_lock(struct search *search, int pid, int fd, uint64_t inode) {
     size_t before = search->locks.len;
-    LIST_FILTER(lock, search->locks, *lock != inode || !files_has_lock(pid, fd));
+    LIST_FILTER(lock, search->locks, *lock != inode || !locks_held_through(pid, fd));
     if (search->locks.len == before)
         return;
     LIST_FILTER(lock, search->snapshot->locks, lock->inode != inode);
@@ -127,7 +128,7 @@ void outsiders_read(struct arena *arena, struct snapshot *snapshot, const int_li
                     const int_list *relays) {
     SCOPED_ARENA struct arena scratch = {0};
     struct search search = {arena,  &scratch, snapshot,
-                            relays, {0},      files_wanted_locks(&scratch, snapshot)};
+                            relays, {0},      locks_wanted(&scratch, snapshot)};
     FOR_EACH (lock, snapshot->locks)
         if (snapshot_process(snapshot, lock->pid) ||
             (lock->pid > 0 && add_outsider(&search, lock->pid, lock->inode)))

@@ -177,16 +177,15 @@ static bool same_address(const struct endpoint *a, const struct endpoint *b) {
     return memcmp(&a->address, &b->address, sizeof a->address) == 0;
 }
 
-static const char *address_text(struct arena *arena, const struct endpoint *endpoint) {
+const char *sockets_address_text(struct arena *arena, const struct in6_addr *address) {
     char text[INET6_ADDRSTRLEN] = "";
-    bool v4 = IN6_IS_ADDR_V4MAPPED(&endpoint->address);
-    inet_ntop(v4 ? AF_INET : AF_INET6, endpoint->address.s6_addr + (v4 ? 12 : 0), text,
-              sizeof text);
+    bool v4 = IN6_IS_ADDR_V4MAPPED(address);
+    inet_ntop(v4 ? AF_INET : AF_INET6, address->s6_addr + (v4 ? 12 : 0), text, sizeof text);
     return arena_strdup(arena, text);
 }
 
 static const char *endpoint_text(struct arena *arena, const struct endpoint *endpoint) {
-    const char *address = address_text(arena, endpoint);
+    const char *address = sockets_address_text(arena, &endpoint->address);
     return arena_printf(arena, strchr(address, ':') ? "[%s]:%d" : "%s:%d", address, endpoint->port);
 }
 
@@ -262,7 +261,7 @@ static int read_namespace(struct arena *arena, struct snapshot *snapshot, int pi
             taken[entry - table.entries.at] = true;
             struct socket *socket = LIST_PUSH(arena, snapshot->sockets);
             *socket = entry->socket;
-            socket->local = socket->tcp ? address_text(arena, &entry->local) : NULL;
+            socket->local = socket->tcp ? sockets_address_text(arena, &entry->local.address) : NULL;
             if (socket->tcp && socket->state != SOCKET_LISTENING)
                 find_other_end(arena, &table, entry, socket);
             else if (socket->tcp)

@@ -5,8 +5,8 @@
 #include "model/catalog.h"
 #include "probe/cgroup.h"
 #include "probe/claims.h"
-#include "probe/files.h"
 #include "probe/hardware/hardware.h"
+#include "probe/locks.h"
 #include "probe/logbooks.h"
 #include "probe/member.h"
 #include "probe/native/native.h"
@@ -223,7 +223,7 @@ static void read_numbers(struct survey *survey, struct arena *arena, struct snap
 static void read_waits(struct survey *survey, struct arena *arena, struct snapshot *snapshot) {
     read_numbers(survey, arena, snapshot);
     snapshot->sockets_hidden = sockets_read(arena, snapshot) < 0;
-    files_read_locks(arena, snapshot);
+    locks_read(arena, snapshot);
 }
 
 static void read_surroundings(struct survey *survey, struct survey_progress *progress,

@@ -3,8 +3,8 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "model/catalog.h"
-#include "probe/files.h"
 #include "probe/hardware/holders.h"
+#include "probe/locks.h"
 
 #include <string.h>
 
@@ -26,7 +26,7 @@ static void add_claims(struct arena *arena, struct chips *chips, int pid) {
         if (file_read_link(AT_FDCWD, proc_path(pid, "fd/%d", *fd).text, path, sizeof path) < 0 ||
             path[0] != '/' || string_list_has(&chips->claims, path))
             continue;
-        if (text_equal(path, TPU_LOCK_PATH) ? files_has_lock(pid, *fd) : is_exclusive(path))
+        if (text_equal(path, TPU_LOCK_PATH) ? locks_held_through(pid, *fd) : is_exclusive(path))
             *LIST_PUSH(arena, chips->claims) = text_clean_name(arena, path);
     }
 }

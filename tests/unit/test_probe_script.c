@@ -42,6 +42,9 @@ static void only_an_assignment_assigns(void **state) {
     assert_null(expression_assigned("xy = 1", "x"));
     assert_null(expression_assigned("f(x=1)", "x"));
     assert_null(expression_assigned("x == 1", "x"));
+    assert_null(expression_assigned("if x >= 1:", "x"));
+    assert_null(expression_assigned("while x != y:", "x"));
+    assert_string_equal(expression_assigned("x >>= 1", "x"), " 1");
     assert_null(expression_assigned("y = x", "x"));
 }
 

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "probe/files.h"
+#include "probe/locks.h"
 #include "probe/outsiders.h"
 #include "probe/proc.h"
 
@@ -37,7 +38,7 @@ static void add_claim(struct holders *holders, int pid, const char *path) {
 static bool has_lock(int pid, int fd, uint64_t inode) {
     struct statx status;
     return files_stat_cached(proc_path(pid, "fd/%d", fd).text, &status) == 0 &&
-           status.stx_ino == inode && files_has_lock(pid, fd);
+           status.stx_ino == inode && locks_held_through(pid, fd);
 }
 
 static void search_process(struct holders *holders, int pid, uint64_t lock, double deadline) {
@@ -58,7 +59,7 @@ static void search_process(struct holders *holders, int pid, uint64_t lock, doub
 /* Another user's descriptors are closed to us, but the table of locks is not. */
 static void search_lock_table(struct holders *holders, uint64_t inode) {
     SCOPED_ARENA struct arena scratch = {0};
-    file_lock_list locks = files_held_locks(&scratch);
+    file_lock_list locks = locks_held(&scratch);
     FOR_EACH (lock, locks)
         if (lock->inode == inode && lock->pid > 0 &&
             access(proc_path(lock->pid, "fd").text, R_OK) < 0)
@@ -122,7 +123,7 @@ static void note_member(struct arena *arena, struct hardware *hardware,
                         !is_hidden_from(hardware, process, file->path);
     FOR_EACH (file, process->files)
         if (file->path && !(narrowed && is_hidden_from(hardware, process, file->path)) &&
-            (!text_equal(file->path, TPU_LOCK_PATH) || files_has_lock(process->pid, file->fd)))
+            (!text_equal(file->path, TPU_LOCK_PATH) || locks_held_through(process->pid, file->fd)))
             (void)note_holder(arena, hardware, process->pid, file->path);
 }
 

@@ -51,7 +51,8 @@ static bool is_language_runtime(const char *path) {
     return false;
 }
 
-static struct module *find_module(struct catalog *catalog, uint64_t identity, const char *path) {
+static struct module *find_module(struct code_catalog *catalog, uint64_t identity,
+                                  const char *path) {
     FOR_EACH (module, catalog->modules)
         if ((*module)->identity == identity)
             return *module;
@@ -64,7 +65,8 @@ static struct module *find_module(struct catalog *catalog, uint64_t identity, co
     return module;
 }
 
-struct module *catalog_open(struct catalog *catalog, pid_t pid, const struct mapping *mapping) {
+struct module *catalog_open(struct code_catalog *catalog, pid_t pid,
+                            const struct mapping *mapping) {
     uint64_t identity = 0;
     SCOPED_FD int fd = text_equal(mapping->path, "[vdso]") ? open_vdso(pid, mapping, &identity)
                                                            : open_file(pid, mapping, &identity);
@@ -80,14 +82,15 @@ struct module *catalog_open(struct catalog *catalog, pid_t pid, const struct map
     return module;
 }
 
-struct site *catalog_site(struct catalog *catalog, struct module *module, uint64_t offset) {
-    struct site **bucket =
+struct code_site *catalog_site(struct code_catalog *catalog, struct module *module,
+                               uint64_t offset) {
+    struct code_site **bucket =
         &catalog->buckets[hash_number(module->identity, offset) % CATALOG_BUCKETS];
-    for (struct site *site = *bucket; site; site = site->next)
+    for (struct code_site *site = *bucket; site; site = site->next)
         if (site->module == module && site->offset == offset)
             return site;
-    struct site *site = ARENA_NEW(&catalog->arena, struct site);
-    *site = (struct site){.next = *bucket, .module = module, .offset = offset};
+    struct code_site *site = ARENA_NEW(&catalog->arena, struct code_site);
+    *site = (struct code_site){.next = *bucket, .module = module, .offset = offset};
     FOR_EACH (symbol, module->symbols)
         if (offset - symbol->offset < symbol->size) {
             site->function.text = symbol->name;
@@ -97,11 +100,11 @@ struct site *catalog_site(struct catalog *catalog, struct module *module, uint64
     return *bucket = site;
 }
 
-bool catalog_settled(const struct site *site, enum topic topic) {
+bool catalog_settled(const struct code_site *site, enum topic topic) {
     return site->known[topic] || site->module->tries_left[topic] == 0;
 }
 
-void catalog_want(struct catalog *catalog, struct site *site, enum topic topic) {
+void catalog_want(struct code_catalog *catalog, struct code_site *site, enum topic topic) {
     if (site->wanted[topic] || site->module->fd < 0 || catalog_settled(site, topic))
         return;
     site->wanted[topic] = true;
@@ -131,7 +134,7 @@ static bool take_text(struct cursor *cursor, struct arena *arena, struct shared_
     return true;
 }
 
-static bool take_name(struct cursor *cursor, struct arena *arena, struct site *site) {
+static bool take_name(struct cursor *cursor, struct arena *arena, struct code_site *site) {
     struct reach reach;
     if (!take_bytes(cursor, &reach, sizeof reach) || !take_text(cursor, arena, &site->function))
         return false;
@@ -141,7 +144,7 @@ static bool take_name(struct cursor *cursor, struct arena *arena, struct site *s
     return true;
 }
 
-static bool take_places(struct cursor *cursor, struct arena *arena, struct site *site) {
+static bool take_places(struct cursor *cursor, struct arena *arena, struct code_site *site) {
     uint8_t count;
     if (!take_bytes(cursor, &count, sizeof count))
         return false;
@@ -155,10 +158,10 @@ static bool take_places(struct cursor *cursor, struct arena *arena, struct site 
     return true;
 }
 
-static bool take_answer(struct catalog *catalog, struct cursor cursor) {
+static bool take_answer(struct code_catalog *catalog, struct cursor cursor) {
     enum topic topic = catalog->open.topic;
     for (size_t i = 0; i < catalog->open.count; i++) {
-        struct site *site = catalog->open.sites[i];
+        struct code_site *site = catalog->open.sites[i];
         site->known[topic] = topic == TOPIC_RULE
                                  ? take_bytes(&cursor, &site->rule, sizeof site->rule)
                              : topic == TOPIC_NAME ? take_name(&cursor, &catalog->arena, site)
@@ -170,7 +173,7 @@ static bool take_answer(struct catalog *catalog, struct cursor cursor) {
 }
 
 /* Closes the open question, if any, with its answer or with a mark against its file. */
-static int conclude(struct catalog *catalog, double deadline) {
+static int conclude(struct code_catalog *catalog, double deadline) {
     if (!catalog->open.module)
         return 0;
     const char *bytes;
@@ -187,7 +190,7 @@ static int conclude(struct catalog *catalog, double deadline) {
 }
 
 static int compare_offsets(const void *a, const void *b) {
-    return ORDER((*(struct site *const *)a)->offset, (*(struct site *const *)b)->offset);
+    return ORDER((*(struct code_site *const *)a)->offset, (*(struct code_site *const *)b)->offset);
 }
 
 static void drop_settled(struct module *module, enum topic topic) {
@@ -200,7 +203,7 @@ static void drop_settled(struct module *module, enum topic topic) {
     module->wanted[topic].len = kept;
 }
 
-static int ask(struct catalog *catalog, struct module *module, enum topic topic) {
+static int ask(struct code_catalog *catalog, struct module *module, enum topic topic) {
     LIST_SORT(module->wanted[topic], compare_offsets);
     struct question question = {.topic = topic};
     question.count = (uint32_t)MIN(module->wanted[topic].len, (size_t)QUESTION_OFFSETS);
@@ -219,7 +222,7 @@ static int ask(struct catalog *catalog, struct module *module, enum topic topic)
     return 0;
 }
 
-int catalog_learn(struct catalog *catalog, enum topic topic, double deadline) {
+int catalog_learn(struct code_catalog *catalog, enum topic topic, double deadline) {
     FOR_EACH (item, catalog->modules) {
         struct module *module = *item;
         while (module->wanted[topic].len > 0) {
@@ -234,7 +237,7 @@ int catalog_learn(struct catalog *catalog, enum topic topic, double deadline) {
     return 0;
 }
 
-void catalog_rest(struct catalog *catalog) {
+void catalog_rest(struct code_catalog *catalog) {
     FOR_EACH (item, catalog->modules) {
         struct module *module = *item;
         close_fd(&module->fd);
@@ -247,7 +250,7 @@ void catalog_rest(struct catalog *catalog) {
     }
 }
 
-void catalog_release(struct catalog *catalog) {
+void catalog_release(struct code_catalog *catalog) {
     catalog_rest(catalog);
     parser_stop(&catalog->parser);
     arena_release(&catalog->arena);

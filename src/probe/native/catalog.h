@@ -19,8 +19,8 @@ struct source_place {
 };
 
 /* One byte of code. */
-struct site {
-    struct site *next; /* In its hash bucket. */
+struct code_site {
+    struct code_site *next; /* In its hash bucket. */
     struct module *module;
     uint64_t offset;
     bool known[TOPIC_COUNT], wanted[TOPIC_COUNT];
@@ -43,16 +43,16 @@ struct module {
     int tries_left[TOPIC_COUNT];
     LIST(struct symbol)
     symbols; /* Those met so far; a busy thread shows ever new places in them. */
-    LIST(struct site *) wanted[TOPIC_COUNT];
+    LIST(struct code_site *) wanted[TOPIC_COUNT];
 };
 
 enum { CATALOG_BUCKETS = 4096 };
 
 /* A zeroed catalog is empty and ready. */
-struct catalog {
+struct code_catalog {
     struct arena arena;
     LIST(struct module *) modules;
-    struct site *buckets[CATALOG_BUCKETS];
+    struct code_site *buckets[CATALOG_BUCKETS];
     size_t site_count;
     struct parser parser;
     struct {
@@ -60,22 +60,23 @@ struct catalog {
         enum topic topic;
         double give_up;
         size_t count;
-        struct site *sites[QUESTION_OFFSETS];
+        struct code_site *sites[QUESTION_OFFSETS];
     } open;
 };
 
 /* Opens the file behind a mapping and finds its module; NULL if it cannot be opened. */
-struct module *catalog_open(struct catalog *catalog, pid_t pid, const struct mapping *mapping);
+struct module *catalog_open(struct code_catalog *catalog, pid_t pid, const struct mapping *mapping);
 /* Finds or adds a site. Sites and modules stay in place until catalog_release. */
-struct site *catalog_site(struct catalog *catalog, struct module *module, uint64_t offset);
+struct code_site *catalog_site(struct code_catalog *catalog, struct module *module,
+                               uint64_t offset);
 /* Whether asking would add nothing: the answer is known, or the file is not to be tried. */
-bool catalog_settled(const struct site *site, enum topic topic);
+bool catalog_settled(const struct code_site *site, enum topic topic);
 /* Puts a site on the list for catalog_learn, unless it is settled or its module is not open. */
-void catalog_want(struct catalog *catalog, struct site *site, enum topic topic);
+void catalog_want(struct code_catalog *catalog, struct code_site *site, enum topic topic);
 /* Asks about all wanted sites. A question that outlasts the deadline stays open, and its answer is
  * taken by the next call. */
-int catalog_learn(struct catalog *catalog, enum topic topic, double deadline);
+int catalog_learn(struct code_catalog *catalog, enum topic topic, double deadline);
 /* Closes all files and forgets what was wanted, so that no file of the job is held for long. */
-void catalog_rest(struct catalog *catalog);
+void catalog_rest(struct code_catalog *catalog);
 /* Forgets everything and ends the child. The catalog can be used again. */
-void catalog_release(struct catalog *catalog);
+void catalog_release(struct code_catalog *catalog);

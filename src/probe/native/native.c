@@ -18,8 +18,8 @@ enum {
 };
 
 struct native_reader {
-    struct catalog catalog;
-    struct space *spaces;
+    struct code_catalog catalog;
+    struct address_space *spaces;
     struct thread_history history;
     uint64_t captures;
 };
@@ -61,7 +61,8 @@ static bool is_late(const struct capture *capture) {
 }
 
 /* Copies threads from `first` on, until the batch is full. Gives the index after the last. */
-static size_t copy_batch(struct capture *capture, struct space *space, size_t first, size_t end) {
+static size_t copy_batch(struct capture *capture, struct address_space *space, size_t first,
+                         size_t end) {
     size_t next = first;
     now_reading(capture, space->pid);
     for (size_t bytes = 0; next < end && bytes < BATCH_BYTES; next++) {
@@ -79,7 +80,8 @@ static size_t copy_batch(struct capture *capture, struct space *space, size_t fi
     return next;
 }
 
-static void walk_batch(struct capture *capture, struct space *space, size_t first, size_t end) {
+static void walk_batch(struct capture *capture, struct address_space *space, size_t first,
+                       size_t end) {
     int error = 0;
     for (bool waiting = true; waiting && !error;) {
         waiting = false;
@@ -106,8 +108,8 @@ static bool lacks_names(const struct walk *walk) {
 }
 
 /* A stack outside the known ranges is new, or has grown. */
-static bool is_current(const struct capture *capture, const struct space *space, size_t first,
-                       size_t end) {
+static bool is_current(const struct capture *capture, const struct address_space *space,
+                       size_t first, size_t end) {
     for (size_t i = first; i < end; i++) {
         const struct native_stack *stack = capture->walks[i].stack;
         if (!stack->seize && stack->sp && !space_data(&space->data, stack->sp))
@@ -117,7 +119,8 @@ static bool is_current(const struct capture *capture, const struct space *space,
            clock_steady() - space->read_at < MAPPINGS_SECONDS;
 }
 
-static int refresh(const struct capture *capture, struct space *space, size_t first, size_t end) {
+static int refresh(const struct capture *capture, struct address_space *space, size_t first,
+                   size_t end) {
     if (is_late(capture))
         return -ETIMEDOUT;
     if (is_current(capture, space, first, end))
@@ -130,7 +133,7 @@ static int refresh(const struct capture *capture, struct space *space, size_t fi
     return error;
 }
 
-static void capture_process(struct capture *capture, struct space *space, size_t first,
+static void capture_process(struct capture *capture, struct address_space *space, size_t first,
                             size_t end) {
     int error = refresh(capture, space, first, end);
     if (error) {

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 
-struct space *space_find(struct space **list, pid_t pid) {
+struct address_space *space_find(struct address_space **list, pid_t pid) {
     while (*list && (*list)->pid != pid)
         list = &(*list)->next;
     if (!*list) {
@@ -13,9 +13,9 @@ struct space *space_find(struct space **list, pid_t pid) {
     return *list;
 }
 
-void space_expire(struct space **list, double time) {
+void space_expire(struct address_space **list, double time) {
     while (*list) {
-        struct space *space = *list;
+        struct address_space *space = *list;
         if (space->used_at >= time) {
             list = &space->next;
             continue;
@@ -32,24 +32,25 @@ static int compare_with_code(const void *key, const void *item) {
     return address < mapping->start ? -1 : address >= mapping->end;
 }
 
-struct code_range *space_code(const struct space *space, uint64_t address) {
+struct code_range *space_code(const struct address_space *space, uint64_t address) {
     if (space->code.len == 0)
         return NULL;
     return bsearch(&address, space->code.at, space->code.len, sizeof *space->code.at,
                    compare_with_code);
 }
 
-static struct module *known_module(const struct space *space, const struct mapping *mapping) {
+static struct module *known_module(const struct address_space *space,
+                                   const struct mapping *mapping) {
     const struct code_range *old = space_code(space, mapping->start);
     bool same = old && old->mapping.start == mapping->start && old->mapping.end == mapping->end &&
                 old->mapping.inode == mapping->inode && old->mapping.device == mapping->device;
     return same ? old->module : NULL;
 }
 
-int space_read(struct space *space, pid_t tid) {
+int space_read(struct address_space *space, pid_t tid) {
     SCOPED_ARENA struct arena scratch = {0};
     mapping_list mappings = {0};
-    struct space fresh = {.next = space->next, .pid = space->pid, .living = space->pid};
+    struct address_space fresh = {.next = space->next, .pid = space->pid, .living = space->pid};
     int error = memory_mappings(&scratch, fresh.living, &mappings);
     if (mappings.len == 0 && tid != space->pid) {
         fresh.living = tid;

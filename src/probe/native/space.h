@@ -16,8 +16,8 @@ struct data_range {
 
 typedef LIST(struct data_range) data_range_list;
 
-struct space {
-    struct space *next;
+struct address_space {
+    struct address_space *next;
     pid_t pid;
     pid_t living; /* The pid, or another thread if the main one has ended. */
     double read_at, used_at;
@@ -28,12 +28,12 @@ struct space {
 };
 
 /* Finds a process in a list, or adds it with nothing read yet. */
-struct space *space_find(struct space **list, pid_t pid);
+struct address_space *space_find(struct address_space **list, pid_t pid);
 /* Frees those that were last used before `time`. */
-void space_expire(struct space **list, double time);
+void space_expire(struct address_space **list, double time);
 /* Reads the mappings anew, through `tid` if need be. Unchanged ones keep their modules. */
-int space_read(struct space *space, pid_t tid);
+int space_read(struct address_space *space, pid_t tid);
 /* NULL if the address is not executable. Valid until the next space_read. */
-struct code_range *space_code(const struct space *space, uint64_t address);
+struct code_range *space_code(const struct address_space *space, uint64_t address);
 /* NULL if the address is not writable. */
 const struct data_range *space_data(const data_range_list *data, uint64_t address);

@@ -1,6 +1,6 @@
 #include "probe/native/walk.h"
 
-static struct code_range *find_code(const struct walk_context *context, struct space *space,
+static struct code_range *find_code(const struct walk_context *context, struct address_space *space,
                                     pid_t tid, uint64_t address) {
     struct code_range *code = space_code(space, address);
     if (!code && space->read_at < context->started && space_read(space, tid) == 0)
@@ -8,16 +8,18 @@ static struct code_range *find_code(const struct walk_context *context, struct s
     return code;
 }
 
-static bool is_settled(const struct site *site) {
+static bool is_settled(const struct code_site *site) {
     return catalog_settled(site, TOPIC_RULE) && catalog_settled(site, TOPIC_NAME) &&
            catalog_settled(site, TOPIC_LINES);
 }
 
 /* Opens the file only if it is new or there is something to ask about it. */
-static struct site *find_site(const struct walk_context *context, const struct space *space,
-                              struct code_range *code, uint64_t address) {
+static struct code_site *find_site(const struct walk_context *context,
+                                   const struct address_space *space, struct code_range *code,
+                                   uint64_t address) {
     uint64_t offset = address - code->mapping.start + code->mapping.offset;
-    struct site *site = code->module ? catalog_site(context->catalog, code->module, offset) : NULL;
+    struct code_site *site =
+        code->module ? catalog_site(context->catalog, code->module, offset) : NULL;
     if (code->opened_in == context->capture ||
         (site && (is_settled(site) || site->module->fd >= 0)))
         return site;
@@ -29,7 +31,7 @@ static struct site *find_site(const struct walk_context *context, const struct s
     return catalog_site(context->catalog, module, offset);
 }
 
-static bool skip_caller(const struct walk_context *context, struct space *space,
+static bool skip_caller(const struct walk_context *context, struct address_space *space,
                         struct walk *walk) {
     for (uint64_t offset = 0; unwind_skip(&walk->copy, &offset, &walk->next);)
         if (find_code(context, space, walk->stack->tid, walk->next.caller.pc - 1))
@@ -38,13 +40,14 @@ static bool skip_caller(const struct walk_context *context, struct space *space,
 }
 
 /* Adds the next frame and steps to its caller. False if it must wait or has come to an end. */
-static bool add_frame(const struct walk_context *context, struct space *space, struct walk *walk) {
+static bool add_frame(const struct walk_context *context, struct address_space *space,
+                      struct walk *walk) {
     bool first = walk->frames.len == 0;
     const struct registers *registers = first ? &walk->copy.registers : &walk->next.caller;
     /* A return address may already belong to the next line, or to the next function. */
     uint64_t address = registers->pc - walk->in_call;
     struct code_range *code = find_code(context, space, walk->stack->tid, address);
-    struct site *site = code ? find_site(context, space, code, address) : NULL;
+    struct code_site *site = code ? find_site(context, space, code, address) : NULL;
     if (site && !catalog_settled(site, TOPIC_RULE) && site->module->fd >= 0) {
         catalog_want(context->catalog, site, TOPIC_RULE);
         return false;
@@ -79,7 +82,8 @@ static bool add_frame(const struct walk_context *context, struct space *space, s
     return !walk->done;
 }
 
-void walk_advance(const struct walk_context *context, struct space *space, struct walk *walk) {
+void walk_advance(const struct walk_context *context, struct address_space *space,
+                  struct walk *walk) {
     while (!walk->done && add_frame(context, space, walk))
         continue;
 }
@@ -101,7 +105,7 @@ static size_t inlined_count(const struct walked_frame *frame) {
 static void publish_frame(const struct walk_context *context, struct arena *arena,
                           const struct walked_frame *walked, size_t inlined,
                           struct native_frame *ret_frames) {
-    struct site *site = walked->site;
+    struct code_site *site = walked->site;
     for (size_t i = 0; i <= inlined; i++) {
         struct native_frame *frame = &ret_frames[i];
         *frame = (struct native_frame){.pc = walked->pc, .state = walked->state};

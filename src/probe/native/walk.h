@@ -7,7 +7,7 @@
 
 /* What the walks of one call of native_capture share. */
 struct walk_context {
-    struct catalog *catalog;
+    struct code_catalog *catalog;
     struct arena *scratch;
     uint64_t capture; /* Its serial number, from 1. */
     double started;
@@ -15,8 +15,8 @@ struct walk_context {
 
 struct walked_frame {
     uint64_t pc, state;
-    struct site *site; /* NULL if its file cannot be read. */
-    const char *path;  /* Only then, if it has a file. */
+    struct code_site *site; /* NULL if its file cannot be read. */
+    const char *path;       /* Only then, if it has a file. */
 };
 
 /* Starts zeroed, but for `stack`. */
@@ -29,6 +29,7 @@ struct walk {
 };
 
 /* Goes on until the walk is done, or it has told the catalog what it wants. Reads the process. */
-void walk_advance(const struct walk_context *context, struct space *space, struct walk *walk);
+void walk_advance(const struct walk_context *context, struct address_space *space,
+                  struct walk *walk);
 /* Gives the frames to the walk's stack, with copies in `arena` of all that is known about them. */
 void walk_publish(const struct walk_context *context, const struct walk *walk, struct arena *arena);

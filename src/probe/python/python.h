@@ -140,13 +140,12 @@ struct py_variable {
 typedef LIST(struct py_variable) py_variable_list;
 
 /* A frame's variables, breadth first: the iterators of the `for` loops that it is in (named
- * "<for>",
- * "<for2>", ... from the outermost; of a zip, map, filter or chain, its source), locals, cells and
- * the globals that its code names; then, to `depth` levels, what they hold: attributes,
- * string-keyed entries of dictionaries of up to 32, items of sequences of up to 4, and the locals
- * and loops of generators. An object is opened under the first name that reaches it. Modules, code
- * and dunder names are left out. Past `limit`, numbers, shallow names and each object's first
- * members are preferred. -ENOENT if the frame has returned since py_begin. */
+ * "<for>", "<for2>" and so on from the outermost; of a zip, map, filter or chain, its source),
+ * locals, cells and the globals that its code names; then, to `depth` levels, what they hold:
+ * attributes, string-keyed entries of dictionaries of up to 32, items of sequences of up to 4, and
+ * the locals and loops of generators. An object is opened under the first name that reaches it.
+ * Modules, code and dunder names are left out. Past `limit`, numbers, shallow names and each
+ * object's first members are preferred. -ENOENT if the frame has returned since py_begin. */
 int py_variables(struct py_reader *reader, const struct py_frame *frame, int depth, size_t limit,
                  py_variable_list *ret);
 

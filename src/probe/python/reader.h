@@ -6,6 +6,7 @@
  *   strings.c    text                                       dicts.c       dictionaries
  *   members.c    what an object holds                       variables.c   choosing what to show
  *   modules.c    sys.modules and what hangs from it
+ *   arrays.c     NumPy's, PyTorch's and JAX's arrays        duration.c    time-outs
  *
  * Objects are passed as their addresses in the target. Any of them may be 0 or garbage. */
 #pragma once
@@ -43,7 +44,7 @@ struct py_reader {
 int py_open_source(pid_t pid, struct remote_source source, const mapping_list *mappings,
                    struct py_identity *ret_identity, struct py_reader **ret);
 
-/* Moves on to a pass, unless the round is there or beyond. Every public function begins so. */
+/* Moves on to a pass, unless the round is there or beyond. */
 void py_reach_pass(struct py_reader *reader, enum py_pass pass);
 
 static inline uint64_t py_word(struct py_reader *reader, uint64_t address) {

@@ -7,6 +7,7 @@
 #include "probe/files.h"
 #include "probe/imports.h"
 #include "probe/kin.h"
+#include "probe/locks.h"
 #include "probe/network.h"
 #include "probe/proc.h"
 #include "probe/scheduler.h"
@@ -79,7 +80,7 @@ bool run_thread(const char *bytes, size_t size) {
     struct thread thread = {.tid = PID};
     sched_read_state(&arena, PID, &thread, &(int){0});
     sched_read_times(PID, -1, &thread);
-    call_read(&arena, PID, true, &thread, &(struct registers){0});
+    call_read(&arena, PID, true, &thread, &(struct blocked_at){0});
     require_clean(thread.name);
     require_clean(thread.call.path);
     return thread.call.kind == CALL_FUTEX && thread.sleeps;
@@ -110,10 +111,10 @@ bool run_files(const char *bytes, size_t size) {
     SCOPED_WORLD struct world *world = world_open(bytes, size);
     struct process process = {.pid = PID};
     files_read(&arena, &process);
-    files_has_lock(PID, 1);
+    locks_held_through(PID, 1);
     FOR_EACH (file, process.files)
         require_clean(file->path);
-    return files_held_locks(&arena).len && process.files.len;
+    return locks_held(&arena).len && process.files.len;
 }
 
 void sow_files(void) {
