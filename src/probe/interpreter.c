@@ -280,7 +280,7 @@ static int rank_in_excepthook(struct interpreter *in) {
         module_value(in, "sys", "excepthook.__closure__.0.cell_contents", PY_STR, &value)
             ? py_text(in->reader, &value)
             : NULL;
-    if (!text_starts(text, prefix) || !is_digit(text[strlen(prefix)]))
+    if (!text || !text_starts(text, prefix) || !is_digit(text[strlen(prefix)]))
         return -1;
     return claims_number(strtoll(text + strlen(prefix), NULL, 10));
 }

@@ -48,10 +48,13 @@ static void search_literals(struct search *search, const char *line) {
     }
 }
 
+static bool is_in_word(char c) {
+    return isalnum((unsigned char)c) || c == '_';
+}
+
 static bool mentions(const char *lines, const char *name) {
     for (const char *at = lines; *name && (at = strstr(at, name)); at++)
-        if ((at == lines || !isalnum((unsigned char)at[-1])) &&
-            !isalnum((unsigned char)at[strlen(name)]))
+        if ((at == lines || !is_in_word(at[-1])) && !is_in_word(at[strlen(name)]))
             return true;
     return false;
 }

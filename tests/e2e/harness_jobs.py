@@ -7,7 +7,8 @@ line continues the field above it, and `a | b` allows either.
     Cue         Text that the job prints as the fault, or what looks like one, begins. Required.
     State       The verdict's state. Required.
     Cause, Confidence, Ranks
-                Of the first finding. Ranks are separated by spaces.
+                Of the first finding. Ranks are separated by spaces. The cause `none` asks
+                for no finding.
     Says        Text that the first finding must contain; `a | b` asks for both.
     Step        The least step that the verdict must show.
     Env         The test environment to run in. Any but `venv` makes the test a `full` one, and
@@ -93,7 +94,7 @@ class Job:
         # A healthy job may well be between two pieces of work.
         allowed = {"state": ["healthy", "idle"] if self.state == "healthy" else self.states}
         if self.cause:
-            allowed["cause"] = _choices(self.cause)
+            allowed["cause"] = [None] if self.cause == "none" else _choices(self.cause)
         if self.confidence:
             got["confidence"] = _first_finding(verdict).get("confidence")
             allowed["confidence"] = _choices(self.confidence)

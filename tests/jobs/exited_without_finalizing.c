@@ -2,7 +2,7 @@
  *
  * Env: mpich
  * Setup: MPICH_CC=gcc mpicc -g $JOB -o solver -Wl,-rpath,"$(dirname "$(which mpicc)")/../lib"
- * Launch: mpiexec -n 3 ./solver
+ * Launch: mpiexec -n 3 ./solver; test -e solution
  * Cue: converged here
  * Attach: no
  * State: failed

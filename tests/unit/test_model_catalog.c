@@ -173,6 +173,9 @@ static void frameworks_are_known_outside_site_packages(void **state) {
     assert_false(is_users("/src/transformers/src/transformers/modeling_utils.py"));
     assert_true(is_users("/src/examples/jax/model.py"));
     assert_true(is_users("/home/me/torch/train.py"));
+    assert_true(is_users("/home/ray/train/train.py"));
+    assert_true(is_users("/src/examples/pytorch_lightning/train.py"));
+    assert_true(is_users("/src/examples/torch/distributed/train.py"));
     assert_true(is_users("/home/me/transformers/examples/pytorch/run_clm.py"));
 }
 

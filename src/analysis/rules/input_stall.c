@@ -32,16 +32,18 @@ static bool fetches_batch(const struct scene *scene, const struct chain *chain) 
 
 /* Within the body of `for batch in ...`, the batch has come already. */
 static bool has_its_batch(const struct chain *chain) {
+    bool has = false;
     FOR_EACH (frame, chain->start->thread->python) {
+        if ((frame->row && frame->row->activity == ACT_LOADER) ||
+            text_starts(frame->text, "for ") || text_has(frame->text, "next("))
+            return false;
         const char *header = frame->loop.header;
         const char *in = text_starts(header, "for ") ? strstr(header, " in ") : NULL;
-        if (frame->row && frame->row->activity == ACT_LOADER)
-            return false;
-        if (in && frame->line > frame->loop.first && !text_starts(frame->text, "for ") &&
-            catalog_words(WORDS_BATCH, header, (size_t)(in - header)))
-            return true;
+        /* `for batch_idx in range(n)` gives only a number. */
+        has |= in && catalog_words(WORDS_BATCH, header, (size_t)(in - header)) &&
+               !text_glob(" in *range(*", in) && !text_ends(in, "count():");
     }
-    return false;
+    return has;
 }
 
 /* Only Python code fills a queue.Queue; a future or a pool's result may come from anywhere. */

@@ -11,8 +11,17 @@
 enum { BLOCKED_TRIES = 3 };
 static const double watch_seconds = 0.25, calm_wait_seconds = 0.5;
 
+/* The thread's own, or else the one that has gone unused for longest. */
 static struct calm_mark *mark_of(struct thread_history *history, pid_t tid) {
-    return &history->marks[(size_t)tid % COUNT_OF(history->marks)];
+    struct calm_mark *oldest = history->marks;
+    for (struct calm_mark *mark = oldest; mark < history->marks + COUNT_OF(history->marks);
+         mark++) {
+        if (mark->tid == tid)
+            return mark;
+        if (mark->time + mark->held < oldest->time + oldest->held)
+            oldest = mark;
+    }
+    return oldest;
 }
 
 void thread_watch(struct thread_history *history, pid_t pid, pid_t tid) {
@@ -64,6 +73,11 @@ static int copy_running(struct thread_history *history, struct native_stack *sta
     SCOPED(glimpse_close) struct glimpse glimpse = {0};
     bool may_seize = glimpse_open(stack->tid, &glimpse) < 0 && is_seizing_allowed();
     double started = clock_steady(), due = calm_due(mark);
+    /* With only a sleep to hope for, the time that it has already gone without one counts. */
+    if (!glimpse.ring && !may_seize) {
+        calm_update(mark, stack->pid, stack->tid);
+        started = mark->time;
+    }
     for (long pause = 20000;; pause = MIN(2 * pause, 1000000)) {
         struct position where;
         int error = task_position(stack->pid, stack->tid, &where);

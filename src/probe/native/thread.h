@@ -6,10 +6,9 @@
 #include "probe/native/space.h"
 #include "probe/native/unwind.h"
 
-/* What is kept of threads between captures, by tid. Losing an entry only costs time. Starts zeroed.
- */
+/* What is kept of threads between captures, by tid. Starts zeroed. */
 struct thread_history {
-    struct calm_mark marks[509];
+    struct calm_mark marks[512];  /* Of those that were seen running last. */
     uint64_t steady_copies[4093]; /* Digests of copies that were found to be consistent. */
 };
 
