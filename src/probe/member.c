@@ -256,6 +256,7 @@ void member_read(struct member *member, struct arena *arena, struct sources *sou
     uint64_t program = hash_text(stat->stack, stat->name);
     if (readable && program != member->program)
         identify(member, program);
+    sources->image = member->image = stat->stack;
     process->command = arena_strdup(arena, member->fixed.command);
     process->coordinator_port = member->fixed.coordinator_port;
     FOR_EACH (claim, member->fixed.claims)

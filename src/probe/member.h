@@ -22,6 +22,7 @@ struct member {
     int pid;
     int64_t started;
     uint64_t program; /* Changes when it executes another. */
+    uint64_t image;   /* As in struct sources. */
 
     struct arena identity; /* Holds the next three, which are read once for each program. */
     string_list arguments;

@@ -40,6 +40,8 @@ struct cached_source {
     const char *name; /* For people, where the path means nothing to them. */
     struct source *source;
     int error;
+    uint64_t image;   /* Of the processes that it is for. */
+    uint64_t version; /* Of the file, so that other images can share the text; 0 if it is none. */
 };
 
 /* The files read so far. A zeroed one is empty. */
@@ -47,6 +49,9 @@ struct sources {
     struct arena arena;
     LIST(struct cached_source) files;
     size_t bytes;
+    /* Stands for the process that is being read, and those that share its exec by fork. A program
+     * that is started again may have other text under the same path. */
+    uint64_t image;
     /* The user's files may be on a mount that has died. While one is being read, this holds
      * READING_FILES; and while such a read has not returned, `closed` forbids any more. */
     _Atomic pid_t *reading;

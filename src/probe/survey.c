@@ -205,9 +205,10 @@ static void read_native(struct survey *survey, const struct plan *plan,
     FOR_EACH (stack, stacks) {
         begin_step(progress, stack->pid, STEP_SECONDS);
         const struct process *process = snapshot_process(snapshot, stack->pid);
+        const struct member *member = &survey->members.at[process - snapshot->processes.at];
         if (stack->paused)
-            member_seat(&survey->members.at[process - snapshot->processes.at], stack->tid)->pauses =
-                1;
+            member_seat(member, stack->tid)->pauses = 1;
+        survey->sources.image = member->image;
         copy_native(survey, arena, stack, process, threads.at[stack - stacks.at]);
     }
     survey->native_used = clock_steady();

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from harness import run_unstall
+from harness import run_unstall, wait_until
 from harness_programs import ids_of, write
 from harness_schema import checked
 
@@ -125,3 +125,18 @@ def test_a_run_that_has_ended_has_no_stacks(sandbox):
     answer = sandbox.unstall("stacks", "--from", "ended")
     assert (answer.returncode, answer.stdout) == (2, "")
     assert "holds no stacks" in answer.stderr
+
+
+def test_a_program_that_is_edited_and_started_again_shows_its_new_text(sandbox):
+    script = sandbox.folder / "train.py"
+    script.write_text("first = input()\n")
+    watched = sandbox.watch(["sh", "-c", "python train.py; python train.py"])
+
+    def shows(text):
+        return text in sandbox.unstall("stacks", watched.pid).stdout
+
+    wait_until(lambda: shows("first = input()"), "the first program")
+    script.write_text("second = input()\n")
+    watched.popen.stdin.write(b"\n")
+    watched.popen.stdin.flush()
+    wait_until(lambda: shows("second = input()"), "the second program")
