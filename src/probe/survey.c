@@ -181,6 +181,8 @@ static void read_native(struct survey *survey, const struct plan *plan,
     SCOPED_ARENA struct arena scratch = {0};
     LIST(struct native_stack) stacks = {0};
     LIST(struct thread *) threads = {0};
+    if (!survey->members.at)
+        return;
     FOR_EACH (process, snapshot->processes) {
         FOR_EACH (thread, process->threads) {
             struct thread_seat *seat =

@@ -55,7 +55,9 @@ static const char *ending_cell(struct arena *arena, const struct ledger *ledger,
 
 static void put_attempts(struct arena *arena, struct buf *out, const struct ledger *ledger) {
     size_t rows = MIN(ledger->attempts.len, (size_t)MOST_ROWS);
-    const struct attempt *shown = rows ? &ledger->attempts.at[ledger->attempts.len - rows] : NULL;
+    if (!rows)
+        return;
+    const struct attempt *shown = &ledger->attempts.at[ledger->attempts.len - rows];
     int lasted = strlen("lasted"), steps = strlen("steps seen");
     for (size_t i = 0; i < rows; i++) {
         lasted = MAX(lasted, (int)strlen(text_duration(arena, attempt_seconds(&shown[i]))));
