@@ -65,6 +65,12 @@ static void follow_chains(struct scene *scene, struct history *history) {
                 add_chain(scene, history, process);
     LIST_SORT(scene->chains, by_rank);
 
+    /* A program can be over before the first look. */
+    if (history->now == history->began && snapshot->processes.len == 1 &&
+        snapshot->processes.at[0].state == 'Z')
+        FOR_EACH (track, history->processes)
+            track->principal = true;
+
     /* A launcher looks like the main program until its ranks appear. */
     FOR_EACH (track, history->processes) {
         bool followed = false;

@@ -197,3 +197,29 @@ def test_the_heir_of_a_file_lock_is_named_as_its_holder(sandbox):
     heir = (sandbox.folder / "heir").read_text().strip()
     assert finding["cause"] == "lock-wait"
     assert f"process {heir} (sleep infinity)" in " ".join(finding["evidence"])
+
+
+def test_a_crash_that_was_over_before_the_first_look_has_its_line(tmp_path):
+    where = {"function": "<module>", "file": "/job/train.py", "line": 1}
+    error = {"time": 100, "rank": -1, "message": "ZeroDivisionError: no", "frames": [where]}
+    zombie = {"pid": 10, "parent": 9, "age": 0.03, "name": "python", "state": 90, "status": 256}
+    exits = [{"pid": 10, "status": 256, "time": 100}]
+    first = {"time": 1, "steady": 100, "depth": "waits", "processes": [zombie], "exits": exits}
+    lines = [
+        {"format": "unstall-recording", "version": 1},
+        {"history": {}},
+        {"snapshot": {**first, "incidents": [error]}},
+        {
+            "snapshot": {
+                "time": 2,
+                "steady": 100.01,
+                "ended": True,
+                "status": 256,
+                "processes": [zombie],
+            }
+        },
+        {"end": True},
+    ]
+    (tmp_path / "short").write_text("".join(json.dumps(line) + "\n" for line in lines))
+    crash = essence(verdict_of(run_unstall("why", "--json", "--from", tmp_path / "short")))
+    assert (crash["cause"], crash["where"]) == ("rank-crashed", where)
