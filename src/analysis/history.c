@@ -79,6 +79,13 @@ void track_add_ranks(struct arena *arena, int_list *ranks, const struct process_
     int_list_merge(arena, ranks, &process->twins);
 }
 
+const struct claim *track_claim(const struct process_track *process, enum rank_source source) {
+    FOR_EACH (claim, process->claims)
+        if (claim->source == source)
+            return claim;
+    return NULL;
+}
+
 bool track_has_rank(const struct process_track *process, int rank) {
     return process->ranked && (process->rank == rank || int_list_has(&process->twins, rank));
 }

@@ -177,6 +177,8 @@ int history_ranks(const struct history *history);
 /* Adds its rank, and those that it stands for. */
 void track_add_ranks(struct arena *arena, int_list *ranks, const struct process_track *process);
 bool track_has_rank(const struct process_track *process, int rank);
+/* Its claim from that source, or NULL. */
+const struct claim *track_claim(const struct process_track *process, enum rank_source source);
 /* Each gives NULL if there is none. */
 struct process_track *history_process(const struct history *history, int pid);
 struct thread_track *track_thread(const struct process_track *process, int tid);

@@ -2,14 +2,6 @@
 
 enum { HTTP = 80, HTTPS = 443 };
 
-/* MPI moves data through shared memory, but only after it has connected to its launcher. */
-static bool may_use_mpi(const struct process_track *track) {
-    FOR_EACH (claim, track->claims)
-        if (claim->source == RANK_FROM_MPI)
-            return true;
-    return false;
-}
-
 static bool leads_to_rank(const struct history *history, const struct snapshot *snapshot,
                           const struct process *process, const struct socket *socket) {
     if (socket->off_host)
@@ -34,7 +26,8 @@ static void add_count(int64_t *total, int64_t count) {
 void links_update(const struct history *history, const struct snapshot *snapshot,
                   const struct process *process, struct rank_profile *rank) {
     struct links now = {0};
-    bool mpi = may_use_mpi(history_process(history, process->pid));
+    /* MPI moves data through shared memory, but only after it has connected to its launcher. */
+    bool mpi = track_claim(history_process(history, process->pid), RANK_FROM_MPI);
     FOR_EACH (file, process->files) {
         const struct socket *socket = file->fd > STDERR_FILENO ? file_socket(snapshot, file) : NULL;
         if (!socket || socket->state != SOCKET_CONNECTED ||

@@ -25,10 +25,7 @@ static const struct claim *claim_from(const struct process_track *process,
         return NULL;
     if (source >= RANK_FROM_VARIABLE && process->worker)
         return NULL;
-    FOR_EACH (claim, process->claims)
-        if (claim->source == source)
-            return claim;
-    return NULL;
+    return track_claim(process, source);
 }
 
 static const struct process_track *parent_of(const struct history *history,

@@ -23,11 +23,9 @@ static bool is_ended_for(const struct failure *leaver, const struct failure *oth
     static const double AT_ONCE = 2;
     const struct process_track *left = leaver->process, *ended = other->process;
     int signal = failure_signal(ended);
-    bool mpi = false;
-    FOR_EACH (claim, left->claims)
-        mpi |= claim->source == RANK_FROM_MPI;
-    return mpi && left->ranked && ended->ranked && left->exited && left->status == 0 &&
-           !left->leaving && (signal == SIGTERM || (signal == SIGKILL && !ended->oom_nearby)) &&
+    return track_claim(left, RANK_FROM_MPI) && left->ranked && ended->ranked && left->exited &&
+           left->status == 0 && !left->leaving &&
+           (signal == SIGTERM || (signal == SIGKILL && !ended->oom_nearby)) &&
            ended->exited > left->exited && ended->exited < left->exited + AT_ONCE;
 }
 

@@ -20,12 +20,16 @@ int py_module(struct py_reader *reader, const char *name, struct py_value *ret) 
     return py_read_value(reader, py_dict_find(reader, find_modules(reader), name), ret);
 }
 
+static bool find_environ(struct py_reader *reader, struct py_value *ret) {
+    struct py_value os;
+    return py_module(reader, "os", &os) == 0 && py_get(reader, &os, "environ._data", ret) == 0;
+}
+
 int py_environ(struct py_reader *reader, void (*visit)(void *, const char *name, const char *value),
                void *context) {
-    struct py_value os, data;
+    struct py_value data;
     py_item_list items;
-    if (py_module(reader, "os", &os) < 0 || py_get(reader, &os, "environ._data", &data) < 0 ||
-        py_items(reader, &data, MAX_ENVIRONMENT, &items) < 0)
+    if (!find_environ(reader, &data) || py_items(reader, &data, MAX_ENVIRONMENT, &items) < 0)
         return -ENOENT;
     FOR_EACH (item, items) {
         const char *name = py_text(reader, &item->key), *value = py_text(reader, &item->value);
@@ -94,10 +98,9 @@ string_list py_environment(struct py_reader *reader, struct arena *arena) {
 string_list py_environment_among(struct py_reader *reader, struct arena *arena,
                                  const string_list *names) {
     struct environment environment = {.arena = arena};
-    struct py_value os, data, value;
+    struct py_value data, value;
     struct py_table table;
-    if (py_module(reader, "os", &os) < 0 || py_get(reader, &os, "environ._data", &data) < 0 ||
-        !py_table_of_dict(reader, data.address, &table))
+    if (!find_environ(reader, &data) || !py_table_of_dict(reader, data.address, &table))
         return environment.entries;
     FOR_EACH (name, *names) {
         int error = py_read_value(reader, py_table_find(reader, &table, *name), &value);
