@@ -1,13 +1,13 @@
 """Measure what a job loses to `unstall run`: in step time, and in the speed of its output.
 
-Run it with a Python that has PyTorch. It exits 1 if a target is missed.
+Run it with a Python that has PyTorch. It exits 1 unless both targets are met.
 """
 
 from __future__ import annotations
 
 import argparse
 import contextlib
-import json
+import itertools
 import math
 import os
 import random
@@ -19,29 +19,35 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 TARGET_PERCENT = 0.5
-WARM_UP, TURN = 45, 2.5  # Seconds.
-OUTPUT_BYTES = 1 << 30
+WARM_UP = 45  # Seconds.
+PART = 30  # Seconds, so that each has one thorough sample.
+NEIGHBOURS = 10  # On each side.
+OUTPUT_BYTES = 2 << 30
+# Blocks of 8 KiB, as Python's own standard output makes them.
+WRITER = f"""
+import os
+line = b"epoch 3 step 1200 loss 0.0312 lr 3.0e-04 grad_norm 1.27 tokens/s 51200\\n"
+block = (line * 200)[:8191] + b"\\n"
+for _ in range({OUTPUT_BYTES} // 8192):
+    os.write(1, block)
+"""
+
+
+class Step(NamedTuple):
+    end: float
+    seconds: float
+    watcher_seconds: float  # Of CPU time, meanwhile.
 
 
 def mean_and_margin(values: list[float]) -> tuple[float, float]:
-    """With the half-width of a 95% interval."""
+    """With two standard errors."""
     return statistics.mean(values), 2 * statistics.stdev(values) / math.sqrt(len(values))
 
 
-def step_time(steps: Path) -> float:
-    """The mean, over one turn."""
-    began = time.monotonic()
-    time.sleep(TURN)
-    ends = [end for end in map(float, steps.read_text().split("\n")[:-1]) if end >= began]
-    return (ends[-1] - ends[0]) / (len(ends) - 1)
-
-
-def slowdown(unstall: Path, pairs: int) -> bool:
-    """Two runs of a job differ by more than the target. So there is one, and its watcher is stopped
-    for one turn of each pair. A watcher does not make up for the samples that it has missed, but it
-    takes one as soon as it goes on, which counts against it."""
+def watched_steps(unstall: Path, seconds: float) -> list[Step]:
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         rank = shlex.join([sys.executable, str(Path(__file__).resolve().with_name("step_job.py"))])
@@ -54,53 +60,83 @@ def slowdown(unstall: Path, pairs: int) -> bool:
         )
         stack.callback(run.wait)
         stack.callback(os.killpg, run.pid, signal.SIGTERM)
-        time.sleep(WARM_UP)
-        watcher = json.loads((folder / "run/events.jsonl").read_text().split("\n")[0])["watcher"]
-        stack.callback(os.kill, watcher, signal.SIGCONT)
-        percents = []
-        for _ in range(pairs):
-            times = {}
-            for turn in random.sample([signal.SIGCONT, signal.SIGSTOP], 2):
-                os.kill(watcher, turn)
-                times[turn] = step_time(folder / "steps")
-            percents.append(100 * (times[signal.SIGCONT] / times[signal.SIGSTOP] - 1))
-    mean, margin = mean_and_margin(percents)
-    verdict = "MISSED" if mean - margin > TARGET_PERCENT else "met"
-    if mean - margin <= TARGET_PERCENT < mean + margin:
-        verdict = "within the noise"
-    step = f"{1000 * times[signal.SIGSTOP]:.0f} ms"
-    change = f"{mean:+.2f}% ± {margin:.2f}"
-    print(f"| Steps of {step} | {change} | no watcher | {TARGET_PERCENT}%, {verdict} |", flush=True)
-    return verdict != "MISSED"
+        warm = time.monotonic() + WARM_UP
+        time.sleep(WARM_UP + seconds)
+        lines = (folder / "steps").read_text().split("\n")[:-1]
+    marks = [(float(end), float(cpu)) for end, cpu in map(str.split, lines)]
+    pairs = zip(marks, marks[1:])
+    return [Step(b[0], b[0] - a[0], b[1] - a[1]) for a, b in pairs if a[0] >= warm]
 
 
-def seconds_of(script: str) -> float:
+def percent_lost(steps: list[Step]) -> float:
+    """How much longer the steps that the watcher touched were than the untouched ones around them.
+
+    A step next to one in which it ran counts as touched: caches are cold after it, and its CPU time
+    is booked late. Long steps are more often touched by chance, which counts against it.
+    """
+    touched = [
+        any(step.watcher_seconds for step in steps[max(i - 1, 0) : i + 2])
+        for i in range(len(steps))
+    ]
+    untouched = [step.seconds for step, hit in zip(steps, touched) if not hit]
+    lost = 0.0
+    for step, hit, before in zip(steps, touched, itertools.accumulate(not t for t in touched)):
+        if hit:
+            around = untouched[max(before - NEIGHBOURS, 0) : before + NEIGHBOURS]
+            lost += step.seconds - statistics.mean(around)
+    return 100 * lost / (sum(step.seconds for step in steps) - lost)
+
+
+def slowdown(unstall: Path, parts: int) -> bool:
+    """Two runs of a job, or two minutes of one, differ by more than the target. Neighbours less."""
+    steps = watched_steps(unstall, parts * PART)
+    size = len(steps) // parts
+    mean, margin = mean_and_margin(
+        [percent_lost(steps[part * size : (part + 1) * size]) for part in range(parts)]
+    )
+    met = mean + margin <= TARGET_PERCENT
+    verdict = "met" if met else "MISSED" if mean - margin > TARGET_PERCENT else "NOT SHOWN"
+    print(
+        f"| Steps of {1000 * statistics.median(step.seconds for step in steps):.0f} ms "
+        f"| {mean:+.2f}% ± {margin:.2f} | untouched steps | {TARGET_PERCENT}%, {verdict} |"
+    )
+    return met
+
+
+def speed_of(script: str) -> float:
     start = time.perf_counter()
     count = subprocess.run(["sh", "-c", f"{script} | wc -c"], capture_output=True, check=True)
     if int(count.stdout) != OUTPUT_BYTES:
         sys.exit(f"bench: {script} gave {int(count.stdout)} bytes")
-    return time.perf_counter() - start
+    return OUTPUT_BYTES / 1e6 / (time.perf_counter() - start)
 
 
 def output_speed(unstall: Path, runs: int) -> bool:
-    line = "epoch 3 step 1200 loss 0.0312 lr 3.0e-04 grad_norm 1.27 tokens/s 51200"
-    writer = f"yes {line} | head -c {OUTPUT_BYTES}"
+    writer = shlex.join([sys.executable, "-S", "-c", WRITER])
     with tempfile.TemporaryDirectory() as folder:
-        watched = f"{unstall} run --run-dir {folder} -- sh -c '{writer}'"
-        rounds = [(seconds_of(watched), seconds_of(f"{writer} | cat")) for _ in range(runs)]
-    ours, cats = (OUTPUT_BYTES / 1e6 / statistics.median(times) for times in zip(*rounds))
-    verdict = "met" if ours >= cats else "MISSED"
-    print(f"| 1 GiB of output | {ours:,.0f} MB/s | `cat`, {cats:,.0f} MB/s | as fast, {verdict} |")
-    return bool(ours >= cats)
+        watched, piped = f"{unstall} run --run-dir {folder} -- {writer}", f"{writer} | cat"
+        speeds: dict[str, list[float]] = {watched: [], piped: []}
+        for _ in range(runs):
+            for script in random.sample(list(speeds), 2):
+                speeds[script].append(speed_of(script))
+    (ours, our_margin), (cats, cats_margin) = map(mean_and_margin, speeds.values())
+    met = ours >= cats - math.hypot(our_margin, cats_margin)
+    verdict = "met" if ours >= cats else "within the noise" if met else "MISSED"
+    print(
+        f"| 2 GiB of output | {ours:,.0f} ± {our_margin:.0f} MB/s "
+        f"| `cat`, {cats:,.0f} ± {cats_margin:.0f} MB/s | as fast, {verdict} |",
+        flush=True,
+    )
+    return met
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("unstall", type=Path, help="the binary to measure")
-    parser.add_argument("--pairs", type=int, default=60, help=f"of {TURN} s turns")
+    parser.add_argument("--parts", type=int, default=6, help=f"of {PART} s of steps")
     args = parser.parse_args()
     print("| Work | `unstall run` | Against | Target |\n|---|---|---|---|")
-    met = [output_speed(args.unstall.resolve(), 7), slowdown(args.unstall.resolve(), args.pairs)]
+    met = [output_speed(args.unstall.resolve(), 12), slowdown(args.unstall.resolve(), args.parts)]
     return 0 if all(met) else 1
 
 

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 
 ssize_t file_read_small(int dir, const char *path, char *ret_text, size_t size) {
@@ -81,4 +82,9 @@ int file_replace(int dir, const char *path, const void *bytes, size_t size) {
 
 int file_publish(int dir, const char *path, const void *bytes, size_t size) {
     return replace(dir, path, bytes, size, true);
+}
+
+size_t fd_unread(int fd) {
+    int count = 0;
+    return ioctl(fd, FIONREAD, &count) == 0 ? (size_t)count : 0;
 }

@@ -19,3 +19,5 @@ int fd_write_all(int fd, const void *bytes, size_t size);
 int file_replace(int dir, const char *path, const void *bytes, size_t size);
 /* The same for a file that every user may read, whatever the umask. */
 int file_publish(int dir, const char *path, const void *bytes, size_t size);
+/* The bytes that wait in a pipe, terminal or socket; 0 for anything else. */
+size_t fd_unread(int fd);

@@ -1,6 +1,6 @@
 /* The process that the caller started, and takes for the job.
  *
- *   keeper ─┬─ relays        each in a session of its own
+ *   keeper ─┬─ relays        each in a process group of its own
  *           ├─ steward       in a session of its own, if there is to be one
  *           └─ watcher       in a session of its own; a new one for each attempt
  *                ├─ job      in the keeper's process group

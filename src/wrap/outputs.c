@@ -1,6 +1,7 @@
 #include "wrap/outputs.h"
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/scope.h"
 #include "wrap/setup.h"
 #include "wrap/terminal.h"
@@ -140,18 +141,12 @@ void outputs_connect(const struct outputs *outputs) {
                 dup2(outputs->at[i].inlet, fd);
 }
 
-static int unread_bytes(int fd) {
-    int count = 0;
-    ioctl(fd, FIONREAD, &count);
-    return count;
-}
-
 void outputs_catch_up(struct outputs *outputs) {
     double deadline = clock_steady() + CATCH_UP_PATIENCE;
     shared_collect_again(outputs->shared);
     for (size_t i = 0; i < outputs->shared->relay_count; i++) {
         shared_collected(outputs->shared, i, deadline);
-        while (unread_bytes(outputs->at[i].ends.words) > 0 && clock_steady() < deadline)
+        while (fd_unread(outputs->at[i].ends.words) > 0 && clock_steady() < deadline)
             usleep(CATCH_UP_RECHECK_US);
     }
 }
@@ -162,7 +157,7 @@ void outputs_start_afresh(struct outputs *outputs) {
         const struct output *output = &outputs->at[i];
         /* Bytes are left unread behind a reader that has stalled. */
         uint64_t head = relay->ring.head;
-        relay->start = head + (uint64_t)unread_bytes(output->ends.source);
+        relay->start = head + fd_unread(output->ends.source);
         fcntl(output->inlet, F_SETFL, 0);
         tcsetattr(output->inlet, TCSANOW, &output->settings);
     }
@@ -243,7 +238,7 @@ bool outputs_owe_bytes(const struct outputs *outputs) {
         const struct shared_relay *relay = &outputs->shared->relays[i];
         if (relay->pid == 0)
             continue;
-        int unread = unread_bytes(outputs->at[i].ends.source);
+        size_t unread = fd_unread(outputs->at[i].ends.source);
         if (shared_collected(outputs->shared, i, 0) ? relay->sent < relay->end
                                                     : unread > 0 || relay->sent < relay->ring.head)
             return true;

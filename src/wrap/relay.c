@@ -1,11 +1,12 @@
 /* Bytes are read straight into the ring and written from there, so the watcher's copy is free.
  *
- * splice and tee would save a copy, but they spend one of a pipe's 16 slots on each small write. A
- * caller that reads only after the job has ended would then wait for ever on 17 short lines. */
+ * Only a flood is spliced, since splice and tee spend one of a pipe's 16 slots on each small write.
+ * A caller that reads only after the job has ended would then wait for ever on 17 short lines. */
 #include "wrap/relay.h"
 
 #include "base/clock.h"
 #include "base/scope.h"
+#include "wrap/flood.h"
 #include "wrap/line.h"
 #include "wrap/setup.h"
 #include "wrap/terminal.h"
@@ -31,6 +32,7 @@ struct relay {
     int source, words;
     bool carries_output, terminal;
     bool can_write_nowait;
+    struct flood flood;
     struct winsize size;
     double dripped_at; /* When the last small read was. */
     size_t collected;  /* Bytes read since the job ended. */
@@ -238,6 +240,12 @@ static void pause_in_drizzle(struct relay *relay, size_t got) {
     relay->dripped_at = now;
 }
 
+/* Words, and the ends of an attempt's output, are placed by counting the bytes in the ring. */
+static bool pass_flood(struct relay *relay) {
+    return !relay->words_waiting && !relay->shared->job_ended &&
+           relay->ring->head >= relay->state->start && flood_pass(&relay->flood, relay->ring);
+}
+
 /* Waits for something to do, and does it. Fails when the destination is gone. */
 static int step(struct relay *relay) {
     enum { DESTINATION, SOURCE, WORDS, BELL };
@@ -254,7 +262,7 @@ static int step(struct relay *relay) {
 
     if (fds[BELL].revents)
         bell_clear(relay->state->bell);
-    size_t got = fds[SOURCE].revents ? take(relay) : 0;
+    size_t got = fds[SOURCE].revents && !pass_flood(relay) ? take(relay) : 0;
     if (fds[WORDS].revents)
         notice_words(relay);
     int round = relay->shared->round; /* First, since the next attempt may be beginning. */
@@ -284,7 +292,9 @@ static bool has_work(struct relay *relay) {
 
 void relay_run(struct shared *shared, size_t index, const struct relay_ends *ends) {
     struct shared_relay *state = &shared->relays[index];
-    setsid(); /* Output flows while the job's group is stopped, and after it is killed. */
+    /* Output flows while the job's group is stopped, and after it is killed. In a session of its
+     * own the relay would be scheduled as a rival of the job, and be up to a third slower. */
+    setpgid(0, 0);
     setup_ignore_signals();
     dup2(ends->destination, STDOUT_FILENO);
     int keep[] = {STDOUT_FILENO, ends->source, ends->words, state->bell, shared->keeper_bell};
@@ -300,6 +310,7 @@ void relay_run(struct shared *shared, size_t index, const struct relay_ends *end
         .carries_output = ends->source >= 0,
         .terminal = isatty(STDOUT_FILENO),
         .can_write_nowait = true,
+        .flood = flood_between(ends->source, STDOUT_FILENO),
     };
     while (has_work(&relay) && step(&relay) == 0)
         continue;

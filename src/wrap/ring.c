@@ -16,6 +16,14 @@ void ring_commit(struct ring *ring, size_t size) {
     ring->head += size;
 }
 
+bool ring_may_skip(const struct ring *ring) {
+    return ring->head == ring->seam || ring->head - ring->seam > RING_HISTORY;
+}
+
+void ring_skip(struct ring *ring) {
+    ring->seam = ring->head;
+}
+
 void ring_copy(struct ring *ring, uint64_t from, char *ret_bytes, size_t size) {
     struct iovec parts[2];
     ring_span(ring, from, size, parts);
@@ -25,9 +33,9 @@ void ring_copy(struct ring *ring, uint64_t from, char *ret_bytes, size_t size) {
 
 size_t ring_read(struct ring *ring, uint64_t *cursor, char *ret_bytes, size_t size, bool *ret_gap) {
     for (;;) {
-        uint64_t head = ring->head;
+        uint64_t head = ring->head, seam = ring->seam;
         uint64_t from = head - *cursor > RING_HISTORY ? head - RING_HISTORY : *cursor;
-        size_t count = MIN(size, head - from);
+        size_t count = MIN(size, (from < seam && seam < head ? seam : head) - from);
         ring_copy(ring, from, ret_bytes, count);
 
         /* As with a seqlock: whatever the writer may have reached meanwhile is thrown away. */
@@ -41,7 +49,7 @@ size_t ring_read(struct ring *ring, uint64_t *cursor, char *ret_bytes, size_t si
             return 0;
         }
         memmove(ret_bytes, ret_bytes + spoiled, count - spoiled);
-        *ret_gap = from + spoiled != *cursor;
+        *ret_gap = from + spoiled != *cursor || (seam && from == seam);
         *cursor = from + count;
         return count - spoiled;
     }

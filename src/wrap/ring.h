@@ -17,6 +17,7 @@ enum {
 /* A zeroed ring is empty. */
 struct ring {
     _Atomic uint64_t head;
+    _Atomic uint64_t seam; /* The latest position at which bytes went past the ring, or 0. */
     _Alignas(64) char bytes[RING_SIZE];
 };
 
@@ -24,6 +25,10 @@ struct ring {
 int ring_span(struct ring *ring, uint64_t from, size_t size, struct iovec ret_parts[2]);
 /* Publishes `size` bytes, RING_CHUNK at most, that were written at the head. */
 void ring_commit(struct ring *ring, size_t size);
+/* Notes that bytes are about to go past the ring, and to take up no positions. That is allowed only
+ * where it leaves the history with one seam. */
+bool ring_may_skip(const struct ring *ring);
+void ring_skip(struct ring *ring);
 /* Copies without a check, which only the writer can afford. */
 void ring_copy(struct ring *ring, uint64_t from, char *ret_bytes, size_t size);
 /* Copies from `*cursor` on, and advances it. `ret_gap` says whether bytes were skipped first. */

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 import signal
 import subprocess
 from pathlib import Path
@@ -51,6 +52,16 @@ def test_the_watcher_reads_each_stream_to_its_end(lab: Lab) -> None:
     copy = Path("stream0").read_bytes()
     assert len(copy) > 100_000 and out.endswith(copy)
     assert Path("stream1").read_bytes() == b"oops"
+
+
+def test_a_flood_arrives_whole_and_the_watcher_gets_its_end(lab: Lab) -> None:
+    job = "seq 20000000"
+    script = f"{shlex.join(driven(job.split()))} | cksum; {job} | cksum"
+    through, direct = lab.start(["sh", "-c", script]).out.rest().splitlines()
+    assert through == direct
+    copy = Path("stream0").read_bytes()
+    assert len(copy) > 190_000
+    assert subprocess.check_output(["seq", "19900000", "20000000"]).endswith(copy)
 
 
 def test_the_copy_is_whole_although_the_reader_has_stalled(lab: Lab) -> None:

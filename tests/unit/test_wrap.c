@@ -1,4 +1,5 @@
 #include "base/file.h"
+#include "wrap/flood.h"
 #include "wrap/line.h"
 #include "wrap/ring.h"
 #include "wrap/slate.h"
@@ -86,6 +87,46 @@ static void a_racing_writer_never_shows_torn_bytes(void **state) {
         usleep(cursor % 3 * 100);
     }
     assert_int_equal(waitpid(writer, NULL, 0), writer);
+}
+
+static void a_reader_is_told_where_bytes_went_past_the_ring(void **state) {
+    char bytes[100];
+    uint64_t cursor = 0;
+    bool gap;
+    produce(*state, 30);
+    ring_skip(*state);
+    assert_true(ring_may_skip(*state));
+    produce(*state, 40);
+    assert_false(ring_may_skip(*state));
+    assert_int_equal(ring_read(*state, &cursor, bytes, sizeof bytes, &gap), 30);
+    assert_false(gap);
+    assert_int_equal(ring_read(*state, &cursor, bytes, sizeof bytes, &gap), 40);
+    assert_true(gap);
+}
+
+static void a_flood_passes_but_for_the_rings_worth_at_its_end(void **state) {
+    enum { EXCESS = 20000 };
+    static char bytes[RING_HISTORY + EXCESS];
+    int in[2], out[2];
+    assert_int_equal(pipe2(in, O_NONBLOCK) | pipe2(out, O_NONBLOCK), 0);
+    assert_true(fcntl(in[1], F_SETPIPE_SZ, sizeof bytes) > 0);
+    for (size_t i = 0; i < sizeof bytes; i++)
+        bytes[i] = byte_at(i);
+    assert_int_equal(write(in[1], bytes, sizeof bytes), sizeof bytes);
+
+    struct flood flood = flood_between(in[0], out[1]);
+    assert_false(flood_pass(&flood, *state)); /* One burst is no flood. */
+    for (int chunks = 0; !flood_pass(&flood, *state); chunks++) {
+        assert_true(chunks < 100000);
+        ring_commit(*state, RING_CHUNK);
+    }
+    assert_false(flood_pass(&flood, *state));
+    assert_int_equal(read(out[0], bytes, sizeof bytes), EXCESS);
+    assert_true(ends_at(bytes, EXCESS, EXCESS));
+    assert_int_equal(read(in[0], bytes, sizeof bytes), RING_HISTORY);
+    assert_true(ends_at(bytes, RING_HISTORY, sizeof bytes));
+    for (int i = 0; i < 2; i++)
+        assert_int_equal(close(in[i]) | close(out[i]), 0);
 }
 
 static int map_slate(void **state) {
@@ -191,6 +232,10 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(a_prompt_reader_loses_nothing, map_ring, unmap_ring),
         cmocka_unit_test_setup_teardown(a_late_reader_gets_the_newest_bytes, map_ring, unmap_ring),
+        cmocka_unit_test_setup_teardown(a_reader_is_told_where_bytes_went_past_the_ring, map_ring,
+                                        unmap_ring),
+        cmocka_unit_test_setup_teardown(a_flood_passes_but_for_the_rings_worth_at_its_end, map_ring,
+                                        unmap_ring),
         cmocka_unit_test_setup_teardown(a_racing_writer_never_shows_torn_bytes, map_ring,
                                         unmap_ring),
         cmocka_unit_test_setup_teardown(a_slate_keeps_the_last_message_that_fits, map_slate,
