@@ -7,9 +7,9 @@
 
 /* Under AddressSanitizer each piece is a block of its own size, so that overruns are seen. */
 #ifdef __SANITIZE_ADDRESS__
-enum { BLOCK_SIZE = 0, GRAIN = 1 };
+enum { FIRST_BLOCK_SIZE = 0, BLOCK_SIZE = 0, GRAIN = 1 };
 #else
-enum { BLOCK_SIZE = 16 * 1024, GRAIN = alignof(max_align_t) };
+enum { FIRST_BLOCK_SIZE = 1024, BLOCK_SIZE = 16 * 1024, GRAIN = alignof(max_align_t) };
 #endif
 
 struct arena_block {
@@ -38,11 +38,14 @@ void *must_realloc(void *memory, size_t size) {
 }
 
 static struct arena_block *add_block(struct arena *arena, size_t size) {
-    size_t room = MAX(size, (size_t)BLOCK_SIZE);
+    /* Many arenas stay small, and some of those are kept for each process of a job. */
+    size_t usual = arena->blocks ? 4 * arena->blocks->size : FIRST_BLOCK_SIZE;
+    usual = MIN(usual, (size_t)BLOCK_SIZE);
+    size_t room = MAX(size, usual);
     struct arena_block *block = must_realloc(NULL, sizeof *block + room);
     /* A large piece goes behind the current block, whose free space stays in use. */
     struct arena_block **link =
-        arena->blocks && size > BLOCK_SIZE ? &arena->blocks->next : &arena->blocks;
+        arena->blocks && size > usual ? &arena->blocks->next : &arena->blocks;
     *block = (struct arena_block){.next = *link, .size = room};
     *link = block;
     return block;

@@ -2,8 +2,10 @@
 
 #include "base/clock.h"
 
+#include <malloc.h>
+
 /* Samples are spaced so as to cost no more than this share of a processor... */
-static const double ADVANCING_SHARE = 0.004, STALLED_SHARE = 0.05;
+static const double ADVANCING_SHARE = 0.003, STALLED_SHARE = 0.05;
 /* ...unless that would leave the job unwatched for longer than this. */
 static const double LONGEST_INTERVAL = 5;
 
@@ -69,10 +71,13 @@ int observer_look(struct observer *observer, enum depth depth, enum seizing seiz
         recorder_add(observer->recorder, &seen->analysis.history, &snapshot);
     if (recording)
         recording_of_one(&seen->analysis.history, &snapshot, recording);
+    bool lighter = snapshot.depth == DEPTH_STEPS && seen->snapshot.depth != DEPTH_STEPS;
     arena_release(&seen->arena);
     seen->arena = arena;
     seen->snapshot = snapshot;
     analysis_step(&seen->analysis, &seen->snapshot);
+    if (lighter) /* A thorough snapshot leaves megabytes of holes, which free() would keep. */
+        malloc_trim(0);
 
     const struct plan *next = &seen->analysis.plan;
     spent = clock_read(CLOCK_PROCESS_CPUTIME_ID) - spent;

@@ -28,12 +28,6 @@ static void add_built_in(struct catalog *catalog) {
     }
 }
 
-static int by_table(const void *a, const void *b) {
-    const struct table_row *first = a, *second = b;
-    int order = strcmp(first->table, second->table);
-    return order ? order : ORDER(first->order, second->order);
-}
-
 static void load(void) {
     struct catalog *catalog = &loaded.catalog;
     FOR_EACH (file, loaded.own)
@@ -45,9 +39,8 @@ static void load(void) {
         catalog->columns = built_in.columns;
         catalog_check_tables(&loaded.arena, catalog, &loaded.problems);
     }
-    catalog->columns.len = 0;
+    catalog->puts_off_tables = true;
     add_built_in(catalog);
-    LIST_SORT(catalog->tables, by_table);
 }
 
 const struct catalog *catalog_get(void) {
@@ -196,26 +189,4 @@ int catalog_mentions(enum word_list list, const char *text) {
 
 bool catalog_is_runtime(const char *path) {
     return any_glob(&catalog_get()->runtimes, text_basename(path));
-}
-
-static const struct table_row *first_row_from(const struct catalog *catalog, const char *table) {
-    size_t low = 0;
-    for (size_t high = catalog->tables.len; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (strcmp(catalog->tables.at[middle].table, table) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return catalog->tables.at + low;
-}
-
-const struct table_row *catalog_table(const char *table, size_t width,
-                                      const struct table_row *after) {
-    const struct catalog *catalog = catalog_get();
-    for (const struct table_row *row = after ? after + 1 : first_row_from(catalog, table);
-         row < catalog->tables.at + catalog->tables.len && strcmp(row->table, table) == 0; row++)
-        if (row->cells.len >= width)
-            return row;
-    return NULL;
 }

@@ -95,7 +95,6 @@ struct table_row {
     string_list cells;
     const char *file;
     int line;
-    size_t order; /* Among the rows of all tables, as they were given. */
 };
 
 struct catalog {
@@ -106,7 +105,13 @@ struct catalog {
     string_list words[WORD_LISTS];
     rank_variable_list rank_variables;
     message_entry_list entries; /* The user's own. The built-in ones are in data/messages. */
+    /* With this, headings are skipped, and each line that begins with CATALOG_TABLE_WORD is only
+     * pointed to, in the file's own text. */
+    bool puts_off_tables;
+    string_list unparsed;
 };
+
+#define CATALOG_TABLE_WORD "table "
 
 struct catalog_file {
     const char *name, *text;

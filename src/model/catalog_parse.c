@@ -24,24 +24,35 @@ struct line {
     size_t taken;
 };
 
-/* Fields are bare or in double quotes, and # begins a comment. */
-static const char *split(struct line *line, char *rest) {
-    static const char spaces[] = " \t\r";
-    for (const char *at = rest; *at; at++)
-        if (((unsigned char)*at < ' ' || *at == 0x7f) && !strchr(spaces, *at))
+static bool is_gap(char letter) {
+    return letter == ' ' || letter == '\t' || letter == '\r';
+}
+
+static bool is_visible(char letter) {
+    return (unsigned char)letter > ' ' && letter != 0x7f;
+}
+
+/* Fields are bare or in double quotes, and # begins a comment. Every command waits for this, and
+ * on fields so short strspn is several times slower than a loop. */
+static const char *split(struct line *line, char *at) {
+    for (;;) {
+        while (is_gap(*at))
+            at++;
+        if (!*at || *at == '#')
+            return NULL;
+        bool quoted = *at == '"';
+        *LIST_PUSH(line->arena, line->fields) = at += quoted;
+        while (quoted ? *at != '"' && (is_visible(*at) || is_gap(*at)) : is_visible(*at))
+            at++;
+        if (*at && !is_visible(*at) && !is_gap(*at))
             return "there is a control character";
-    while (*(rest += strspn(rest, spaces)) && *rest != '#') {
-        bool quoted = *rest == '"';
-        char *field = rest + quoted, *end = field + strcspn(field, quoted ? "\"" : spaces);
-        if (quoted && !*end)
+        if (quoted && !*at)
             return "a quote is not closed";
-        if (quoted && end[1] && !strchr(spaces, end[1]))
+        if (quoted && at[1] && !is_gap(at[1]))
             return "a space must follow a closing quote";
-        rest = end + (*end != '\0');
-        *end = '\0';
-        *LIST_PUSH(line->arena, line->fields) = field;
+        if (*at)
+            *at++ = '\0';
     }
-    return NULL;
 }
 
 /* NULL at the end of the line. */
@@ -159,10 +170,7 @@ static const char *parse_message(struct line *line, bool raised) {
 }
 
 static const char *parse_table(struct line *line, bool heading) {
-    struct table_row row = {.table = take(line),
-                            .file = line->file,
-                            .line = line->number,
-                            .order = line->catalog->tables.len};
+    struct table_row row = {.table = take(line), .file = line->file, .line = line->number};
     const char *problem = row.table ? parse_list(line, &row.cells) : "the table's name is missing";
     if (!problem && heading)
         *LIST_PUSH(line->arena, line->catalog->columns) = row;
@@ -198,6 +206,15 @@ static const char *parse_line(struct line *line) {
     return arena_printf(line->arena, "there is no kind of row \"%s\"", kind);
 }
 
+static bool put_off(struct arena *arena, struct catalog *catalog, const char *line) {
+    if (!catalog->puts_off_tables)
+        return false;
+    if (!text_starts(line, CATALOG_TABLE_WORD))
+        return text_starts(line, "columns ");
+    *LIST_PUSH(arena, catalog->unparsed) = line;
+    return true;
+}
+
 void catalog_parse(struct arena *arena, struct catalog_file file, struct catalog *catalog,
                    string_list *problems) {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
@@ -209,7 +226,7 @@ void catalog_parse(struct arena *arena, struct catalog_file file, struct catalog
     for (int number = 1; *rest; number++) {
         const char *start = rest, *end = strchrnul(rest, '\n');
         rest = end + (*end != '\0');
-        if (start == end || *start == '#')
+        if (start == end || *start == '#' || put_off(arena, catalog, start))
             continue;
         char *text = arena_strndup(arena, start, (size_t)(end - start));
         if (entries_take(&reader, text, number))
@@ -259,6 +276,4 @@ void catalog_check_tables(struct arena *arena, struct catalog *catalog, string_l
         row->table = NULL;
     }
     LIST_FILTER(row, catalog->tables, row->table != NULL);
-    FOR_EACH (row, catalog->tables)
-        row->order = (size_t)(row - catalog->tables.at);
 }

@@ -19,18 +19,11 @@ static bool names_cell(const char *path) {
     return false;
 }
 
-static int module_value(struct py_reader *reader, const char *name, const char *path,
-                        struct py_value *ret) {
-    struct py_value module;
-    int error = py_module(reader, name, &module);
-    return error ? error : py_get(reader, &module, path, ret);
-}
-
 /* IPython leaves each cell's lines in linecache, for tracebacks. */
 static int read_text(struct py_reader *reader, const char *path, struct buf *out) {
     struct py_value cache, list;
     py_item_list files = {0}, lines = {0};
-    if (module_value(reader, "linecache", "cache", &cache) == 0)
+    if (py_global(reader, "linecache", "cache", &cache) == 0)
         (void)py_items(reader, &cache, MAX_ITEMS, &files);
     FOR_EACH (file, files)
         if (text_equal(py_text(reader, &file->key), path) &&
@@ -76,7 +69,7 @@ static int read_timed_text(struct py_reader *reader, const struct py_value *hist
     char name[32];
     struct py_value raw = {0};
     snprintf(name, sizeof name, "_i%lld", (long long)history->integer - 1);
-    if (!text_starts(running, timed_call) || module_value(reader, "__main__", name, &raw) < 0)
+    if (!text_starts(running, timed_call) || py_global(reader, "__main__", name, &raw) < 0)
         return -ENOENT;
     const char *text = py_text(reader, &raw);
     if (!text || (int64_t)text_width(text, strlen(text)) != raw.integer)
@@ -96,7 +89,7 @@ int cells_get(struct sources *sources, struct py_reader *reader, const char *pat
         return -ENOENT;
     SCOPED_ARENA struct arena scratch = {0};
     struct py_value history = {.type = ""};
-    (void)module_value(reader, "__main__", "_ih", &history);
+    (void)py_global(reader, "__main__", "_ih", &history);
     /* A cell that is run again keeps its path, and gets a new number. */
     const char *key = arena_printf(&scratch, "%s %lld", path, (long long)history.integer);
     struct cached_source *cached = sources_find(sources, key);

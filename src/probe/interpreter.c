@@ -217,9 +217,8 @@ static frame_list copy_frames(struct interpreter *in, const py_frame_list *from)
 }
 
 static bool is_daemon(struct interpreter *in, uint64_t ident) {
-    struct py_value module, active, daemon;
-    if (!in->threads.len && py_module(in->reader, "threading", &module) == 0 &&
-        py_get(in->reader, &module, "_active", &active) == 0)
+    struct py_value active, daemon;
+    if (!in->threads.len && py_global(in->reader, "threading", "_active", &active) == 0)
         (void)py_items(in->reader, &active, MAX_MEMBERS, &in->threads);
     FOR_EACH (entry, in->threads)
         if ((uint64_t)entry->key.integer == ident)
@@ -265,9 +264,7 @@ void interpreter_read_thread(struct interpreter *in, const struct py_thread *fro
 
 static bool module_value(struct interpreter *in, const char *name, const char *path,
                          enum py_kind kind, struct py_value *ret) {
-    struct py_value module;
-    return py_module(in->reader, name, &module) == 0 &&
-           py_get(in->reader, &module, path, ret) == 0 && ret->kind == kind;
+    return py_global(in->reader, name, path, ret) == 0 && ret->kind == kind;
 }
 
 /* init_process_group keeps its rank in C++, but leaves a hook that puts "[rank3]" before

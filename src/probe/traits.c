@@ -61,11 +61,11 @@ static void read_machine(struct arena *arena, struct process *process) {
 static void read_releases(struct arena *arena, struct py_reader *python, struct process *process) {
     enum { NAME, MODULE, ATTRIBUTE, CELLS };
     FOR_EACH_ROW (row, "recorded-release", CELLS) {
-        struct py_value module, value;
-        const char *text = py_module(python, row->cells.at[MODULE], &module) == 0 &&
-                                   py_get(python, &module, row->cells.at[ATTRIBUTE], &value) == 0
-                               ? py_text(python, &value)
-                               : NULL;
+        struct py_value value;
+        const char *text =
+            py_global(python, row->cells.at[MODULE], row->cells.at[ATTRIBUTE], &value) == 0
+                ? py_text(python, &value)
+                : NULL;
         if (text && *text)
             add(arena, process, TRAIT_VERSION, row->cells.at[NAME],
                 text_clean(arena, text, strcspn(text, " "), NAME_LIMIT));

@@ -151,17 +151,17 @@ static int items(struct session *session, size_t limit) {
     return 0;
 }
 
-static void print_setting(void *count, const char *name, const char *value) {
-    printf("%s", (*(int *)count)++ ? "," : "");
-    print_text(name);
-    putchar(':');
-    print_text(value);
-}
-
 static int environment(struct session *session) {
-    int count = 0;
+    SCOPED_ARENA struct arena arena = {0};
+    string_list settings = py_environment(session->reader, &arena);
     putchar('{');
-    py_environ(session->reader, print_setting, &count);
+    FOR_EACH (setting, settings) {
+        size_t length = strcspn(*setting, "=");
+        printf("%s", setting == settings.at ? "" : ",");
+        print_text(arena_strndup(&arena, *setting, length));
+        putchar(':');
+        print_text(*setting + length + 1);
+    }
     putchar('}');
     return 0;
 }

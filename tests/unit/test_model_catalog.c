@@ -140,6 +140,20 @@ static void every_built_in_row_is_sound_and_can_apply(void **state) {
         print_error("shadowed by an earlier row: %s\n", *row);
     assert_int_equal(problems.len + shadowed.len, 0);
     assert_int_equal(catalog.rows.len, catalog_get()->rows.len);
+
+    /* Tables are parsed one by one, as they are asked for. */
+    size_t served = 0;
+    FOR_EACH (heading, catalog.columns) {
+        const struct table_row *row = NULL;
+        FOR_EACH (expected, catalog.tables)
+            if (text_equal(expected->table, heading->table)) {
+                assert_non_null(row = catalog_table(heading->table, 0, row));
+                assert_string_equal(joined(&arena, row), joined(&arena, expected));
+                served++;
+            }
+        assert_null(catalog_table(heading->table, 0, row));
+    }
+    assert_int_equal(served, catalog.tables.len);
 }
 
 /* There are more frames here than answers are remembered. */

@@ -145,11 +145,6 @@ static void check_value(struct py_reader *reader, const struct py_value *value) 
         assert_true(items.len <= 4);
 }
 
-static void check_setting(void *context, const char *name, const char *value) {
-    (void)context;
-    assert_true(strlen(name) <= MAX_TEXT && strlen(value) <= MAX_TEXT);
-}
-
 /* Asks for everything. Gives `state.step`, 0 if it was not found, or py_begin's error. */
 static int64_t read_everything(struct py_reader *reader) {
     struct py_state state;
@@ -175,7 +170,10 @@ static int64_t read_everything(struct py_reader *reader) {
     struct py_exception exception;
     if (py_last_exception(reader, &exception) == 0)
         assert_true(exception.frames.len <= PY_MAX_FRAMES);
-    py_environ(reader, check_setting, NULL);
+    SCOPED_ARENA struct arena arena = {0};
+    string_list settings = py_environment(reader, &arena);
+    FOR_EACH (setting, settings)
+        assert_true(strlen(*setting) <= 2 * MAX_TEXT + 1);
     return step;
 }
 

@@ -20,9 +20,7 @@ struct inquiry {
 
 static bool find(const struct inquiry *q, const char *module, const char *path,
                  struct py_value *ret) {
-    struct py_value from;
-    return py_module(q->in->reader, module, &from) == 0 &&
-           py_get(q->in->reader, &from, path, ret) == 0 && ret->kind != PY_NONE;
+    return py_global(q->in->reader, module, path, ret) == 0 && ret->kind != PY_NONE;
 }
 
 static bool exists(const struct inquiry *q, const char *module, const char *path) {

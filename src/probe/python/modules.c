@@ -1,13 +1,16 @@
 /* sys.modules, and what is reached through it: os.environ and the last exception. */
 #include "probe/python/reader.h"
 
-enum { MODULES_SEARCH_BYTES = 2048, MAX_ENVIRONMENT = 8192, MAX_TRACEBACK = 1 << 16 };
+enum { MAX_ENVIRONMENT = 8192, MAX_TRACEBACK = 1 << 16 };
+enum { MODULES_SEARCH_BYTES = 2048, MODULES_USUALLY_FROM = 856 /* Since 3.9. */ };
 
 /* Where the interpreter's state does not publish the field, it is known by its contents: a
  * dictionary that holds a module "sys", whose "modules" is that same dictionary. */
 static uint64_t find_modules(struct py_reader *reader) {
     uint32_t *known = &reader->layout.interpreter_modules;
-    for (uint32_t offset = WORD; !*known && offset < MODULES_SEARCH_BYTES; offset += WORD) {
+    uint32_t first = reader->layout.minor >= 9 ? MODULES_USUALLY_FROM : 0;
+    for (uint32_t tried = 0; !*known && tried < MODULES_SEARCH_BYTES; tried += WORD) {
+        uint32_t offset = (first + tried) % MODULES_SEARCH_BYTES;
         uint64_t dict = py_word(reader, reader->interpreter + offset);
         if (dict && py_member(reader, py_dict_find(reader, dict, "sys"), "modules") == dict)
             *known = offset;
@@ -20,23 +23,11 @@ int py_module(struct py_reader *reader, const char *name, struct py_value *ret) 
     return py_read_value(reader, py_dict_find(reader, find_modules(reader), name), ret);
 }
 
-static bool find_environ(struct py_reader *reader, struct py_value *ret) {
-    struct py_value os;
-    return py_module(reader, "os", &os) == 0 && py_get(reader, &os, "environ._data", ret) == 0;
-}
-
-int py_environ(struct py_reader *reader, void (*visit)(void *, const char *name, const char *value),
-               void *context) {
-    struct py_value data;
-    py_item_list items;
-    if (!find_environ(reader, &data) || py_items(reader, &data, MAX_ENVIRONMENT, &items) < 0)
-        return -ENOENT;
-    FOR_EACH (item, items) {
-        const char *name = py_text(reader, &item->key), *value = py_text(reader, &item->value);
-        if (name && value)
-            visit(context, name, value);
-    }
-    return 0;
+int py_global(struct py_reader *reader, const char *module, const char *path,
+              struct py_value *ret) {
+    struct py_value from;
+    int error = py_module(reader, module, &from);
+    return error ? error : py_get(reader, &from, path, ret);
 }
 
 static void add_traceback_frame(struct py_reader *reader, uint64_t entry, py_frame_list *frames) {
@@ -67,10 +58,9 @@ static py_frame_list read_traceback(struct py_reader *reader, uint64_t entry) {
 }
 
 int py_last_exception(struct py_reader *reader, struct py_exception *ret) {
-    struct py_value sys, exception;
-    if (py_module(reader, "sys", &sys) < 0 ||
-        (py_get(reader, &sys, "last_exc", &exception) < 0 &&
-         py_get(reader, &sys, "last_value", &exception) < 0) ||
+    struct py_value exception;
+    if ((py_global(reader, "sys", "last_exc", &exception) < 0 &&
+         py_global(reader, "sys", "last_value", &exception) < 0) ||
         exception.kind == PY_NONE)
         return -ENOENT;
     uint64_t traceback = py_word(reader, exception.address + reader->layout.exception_traceback);
@@ -78,35 +68,36 @@ int py_last_exception(struct py_reader *reader, struct py_exception *ret) {
     return 0;
 }
 
-struct environment {
-    struct arena *arena;
-    string_list entries;
-};
+static bool find_environ(struct py_reader *reader, struct py_value *ret) {
+    return py_global(reader, "os", "environ._data", ret) == 0;
+}
 
-static void keep_variable(void *context, const char *name, const char *value) {
-    struct environment *environment = context;
-    *LIST_PUSH(environment->arena, environment->entries) =
-        arena_printf(environment->arena, "%s=%s", name, value);
+static void add_setting(struct arena *arena, string_list *entries, const char *name,
+                        const char *value) {
+    if (name && value)
+        *LIST_PUSH(arena, *entries) = arena_printf(arena, "%s=%s", name, value);
 }
 
 string_list py_environment(struct py_reader *reader, struct arena *arena) {
-    struct environment environment = {.arena = arena};
-    return py_environ(reader, keep_variable, &environment) < 0 ? (string_list){0}
-                                                               : environment.entries;
+    string_list entries = {0};
+    struct py_value data;
+    py_item_list items = {0};
+    if (find_environ(reader, &data))
+        (void)py_items(reader, &data, MAX_ENVIRONMENT, &items);
+    FOR_EACH (item, items)
+        add_setting(arena, &entries, py_text(reader, &item->key), py_text(reader, &item->value));
+    return entries;
 }
 
 string_list py_environment_among(struct py_reader *reader, struct arena *arena,
                                  const string_list *names) {
-    struct environment environment = {.arena = arena};
+    string_list entries = {0};
     struct py_value data, value;
     struct py_table table;
     if (!find_environ(reader, &data) || !py_table_of_dict(reader, data.address, &table))
-        return environment.entries;
-    FOR_EACH (name, *names) {
-        int error = py_read_value(reader, py_table_find(reader, &table, *name), &value);
-        const char *text = error ? NULL : py_text(reader, &value);
-        if (text)
-            keep_variable(&environment, *name, text);
-    }
-    return environment.entries;
+        return entries;
+    FOR_EACH (name, *names)
+        if (py_read_value(reader, py_table_find(reader, &table, *name), &value) == 0)
+            add_setting(arena, &entries, *name, py_text(reader, &value));
+    return entries;
 }

@@ -99,6 +99,8 @@ int py_module(struct py_reader *reader, const char *name, struct py_value *ret);
  * instance. */
 int py_get(struct py_reader *reader, const struct py_value *from, const char *path,
            struct py_value *ret);
+/* py_get from the module of that name. */
+int py_global(struct py_reader *reader, const char *module, const char *path, struct py_value *ret);
 /* The text of a str, bytes or pathlib path, cut at 4,096 bytes; NULL for anything else. */
 const char *py_text(struct py_reader *reader, const struct py_value *value);
 
@@ -149,11 +151,8 @@ typedef LIST(struct py_variable) py_variable_list;
 int py_variables(struct py_reader *reader, const struct py_frame *frame, int depth, size_t limit,
                  py_variable_list *ret);
 
-/* Calls `visit` for each entry of os.environ, which shows what the program set after it began. */
-int py_environ(struct py_reader *reader, void (*visit)(void *, const char *name, const char *value),
-               void *context);
-
-/* The same entries as "NAME=value", raw; empty if they cannot be read. */
+/* os.environ, which shows what the program set after it began, as "NAME=value", raw. Empty if it
+ * cannot be read. */
 string_list py_environment(struct py_reader *reader, struct arena *arena);
 /* Those of them that have one of these names, at a fraction of the cost. */
 string_list py_environment_among(struct py_reader *reader, struct arena *arena,

@@ -11,6 +11,9 @@ enum {
     MAX_PAGES = 512,
     SLOTS = 2 * MAX_PAGES,
     CACHE_BYTES = 1 << 20,
+    /* A pass without a plan takes whole pages, and seldom comes back to one. Fetching it again then
+     * costs less than the page faults of a larger cache. */
+    UNPLANNED_BYTES = 32 * PAGE,
 };
 
 struct remote_span {
@@ -27,7 +30,7 @@ struct page {
 };
 
 struct remote_cache {
-    size_t page_count, byte_count;
+    size_t page_count, byte_count, byte_limit;
     struct page *recent;
     uint16_t slots[SLOTS]; /* A hash table of indexes into `pages`, plus one. */
     struct page pages[MAX_PAGES];
@@ -129,6 +132,7 @@ void remote_start(struct remote *remote, struct remote_plan *plan) {
     else /* Not zeroed: most of it is never touched. */
         remote->cache = must_realloc(NULL, sizeof *remote->cache);
     empty_cache(remote->cache);
+    remote->cache->byte_limit = plan && plan->count ? CACHE_BYTES : UNPLANNED_BYTES;
     remote->plan = plan;
     remote->error = 0;
     if (plan)
@@ -162,7 +166,7 @@ static struct page *load_page(struct remote *remote, uint64_t address, size_t si
     if (start < page->held.start || start + size > page->held.end) {
         if (page->unmapped || remote->error)
             return NULL;
-        if (cache->byte_count > CACHE_BYTES - PAGE)
+        if (cache->byte_count > cache->byte_limit - PAGE)
             remote_refresh(remote);
         /* What an earlier pass needed of this page is likely to be needed again. */
         if (page->held.end) {
