@@ -9,6 +9,7 @@ import argparse
 import contextlib
 import json
 import os
+import random
 import signal
 import statistics
 import subprocess
@@ -71,9 +72,13 @@ def seconds_of(commands: Sequence[Command], shown: str) -> float:
 
 
 def race(work: str, tools: dict[str, Sequence[Command]], shown: str, runs: int, goal: int) -> bool:
-    """Print a row. The first tool is ours; they take turns, so that all meet the same noise."""
-    rounds = [[seconds_of(tool, shown) for tool in tools.values()] for _ in range(runs + 1)]
-    ours, *theirs = (1000 * statistics.median(times) for times in zip(*rounds[1:]))
+    """Print a row. The first tool is ours. Each round has a new order, so that all meet the same
+    noise, and none always finds the caches as one other has left them."""
+    times: dict[str, list[float]] = {name: [] for name in tools}
+    for _ in range(runs + 1):
+        for name in random.sample(list(tools), len(tools)):
+            times[name].append(seconds_of(tools[name], shown))
+    ours, *theirs = (1000 * statistics.median(series[1:]) for series in times.values())
     peers = ", ".join(f"{name} {ms:,.1f} ms" for name, ms in zip(list(tools)[1:], theirs))
     ratio: float = min(theirs) / ours
     verdict = "met" if ratio >= goal else "MISSED"
@@ -116,7 +121,7 @@ def main() -> int:
             "py-spy": [[*spy, "--pid", pid]],
             "pystack": [[*pystack, pid]],
         }
-        met.append(race("`stacks`, one rank", tools, "_engine_run_backward", 41, 5))
+        met.append(race("`stacks`, one rank", tools, "_engine_run_backward", 101, 5))
         tools = {name: [[*command, "--native"]] for name, (command,) in tools.items()}
         met.append(race("`stacks --native`", tools, "finalize_backward", 11, 5))
     with hung_job(range(MANY)) as pids:
