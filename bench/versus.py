@@ -56,13 +56,13 @@ def hung_job(*groups: Sequence[int]) -> Iterator[list[int]]:
 
 def seconds_of(commands: Sequence[Command], shown: str) -> float:
     """Run these one after the other. Each must print `shown`, so that a failure is not quick."""
-    total = 0.0
+    total, environment = 0.0, dict(os.environb)
     for command in commands:
         words = [str(word) for word in command]
-        with tempfile.TemporaryFile() as output:
+        with tempfile.TemporaryFile(dir="/dev/shm") as output:
             redirections = [(os.POSIX_SPAWN_DUP2, output.fileno(), fd) for fd in (1, 2)]
             start = time.perf_counter()
-            os.waitpid(os.posix_spawn(words[0], words, os.environb, file_actions=redirections), 0)
+            os.waitpid(os.posix_spawn(words[0], words, environment, file_actions=redirections), 0)
             total += time.perf_counter() - start
             output.seek(0)
             text = output.read().decode(errors="replace")

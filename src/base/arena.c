@@ -81,11 +81,15 @@ char *arena_strndup(struct arena *arena, const char *text, size_t length) {
 char *arena_vprintf(struct arena *arena, const char *format, va_list args) {
     va_list again;
     va_copy(again, args);
-    int length = vsnprintf(NULL, 0, format, again);
+    char brief[256]; /* Most fit, and are then formatted only once. */
+    int length = vsnprintf(brief, sizeof brief, format, again);
     va_end(again);
     size_t size = (size_t)MAX(length, 0) + 1;
     char *text = arena_alloc(arena, size);
-    vsnprintf(text, size, format, args);
+    if (size <= sizeof brief)
+        memcpy(text, brief, size - 1);
+    else
+        vsnprintf(text, size, format, args);
     return text;
 }
 

@@ -3,6 +3,7 @@
 #include "report/report.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 static const char help[] =
     "Usage: unstall stacks [OPTION]... [PID]...\n"
@@ -83,7 +84,16 @@ static int put_subject(struct arena *arena, struct subject *subject, struct page
     return EXIT_FINE;
 }
 
+/* Even one rank takes this much heap, and its page faults cost less all at once (Linux 5.14). */
+static void prepare_heap(void) {
+    enum { BYTES = 320 * 1024, POPULATE_WRITE = 23 };
+    SCOPED_FREE void *heap = aligned_alloc((size_t)getpagesize(), BYTES);
+    if (heap)
+        (void)madvise(heap, BYTES, POPULATE_WRITE);
+}
+
 static int show_live(int argc, char **argv, struct stacks_style style) {
+    prepare_heap();
     SCOPED_ARENA struct arena arena = {0};
     SCOPED(subjects_release) subject_list subjects = {0};
     SCOPED_BUF struct buf out = {0};

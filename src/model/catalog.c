@@ -11,6 +11,9 @@
 
 extern const char data_catalog[];
 
+/* As are built in, or a few more. Growing the list that far would touch thrice the memory. */
+enum { ABOUT_AS_MANY_ROWS = 400 };
+
 static struct {
     struct arena arena;
     catalog_file_list own;
@@ -30,6 +33,8 @@ static void add_built_in(struct catalog *catalog) {
 
 static void load(void) {
     struct catalog *catalog = &loaded.catalog;
+    catalog->rows.cap = ABOUT_AS_MANY_ROWS;
+    catalog->rows.at = ARENA_ARRAY(&loaded.arena, struct catalog_row, catalog->rows.cap);
     FOR_EACH (file, loaded.own)
         catalog_parse(&loaded.arena, *file, catalog, &loaded.problems);
     /* Only the built-in headings say which tables the code reads. */

@@ -14,6 +14,7 @@ static size_t squeeze_bytes(char *to, const char *from, size_t size) {
 }
 
 #ifdef __x86_64__
+#include <cpuid.h>
 #include <tmmintrin.h>
 
 /* For each choice among eight bytes: the shuffle that gathers them, and how many they are. */
@@ -47,12 +48,21 @@ __attribute__((target("ssse3"))) static size_t squeeze_blocks(char *to, const ch
     return len;
 }
 
+static bool has_ssse3;
+
+/* __builtin_cpu_supports would ask at the start of every command, which is slow in a guest. */
+static void prepare(void) {
+    unsigned unused, features = 0;
+    has_ssse3 = __get_cpuid(1, &unused, &unused, &features, &unused) && features & bit_SSSE3;
+    fill_tables();
+}
+
 static size_t squeeze(char *to, const char *from, size_t size) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (size < 16 || !__builtin_cpu_supports("ssse3"))
+    if (size < 16)
         return squeeze_bytes(to, from, size);
-    pthread_once(&once, fill_tables);
-    return squeeze_blocks(to, from, size);
+    pthread_once(&once, prepare);
+    return has_ssse3 ? squeeze_blocks(to, from, size) : squeeze_bytes(to, from, size);
 }
 #else
 #define squeeze squeeze_bytes

@@ -206,7 +206,7 @@ static const char *describe_missing(const struct member *member, struct arena *a
 }
 
 /* Without native frames only the threads that run Python are shown, and a rank can have hundreds of
- * others. False if there are none, or their ids are not ours. */
+ * others. False if their ids are not ours, so that nothing has been read. */
 static bool read_python_threads(struct member *member, struct arena *arena, struct sources *sources,
                                 struct member_request request, struct process *process) {
     if (!request.stacks_only || request.depth == DEPTH_NATIVE || member->nested)
@@ -216,7 +216,9 @@ static bool read_python_threads(struct member *member, struct arena *arena, stru
         (void)sched_read_state(arena, member->pid, thread, &(int){0});
         call_read(arena, member->pid, true, thread, &(struct blocked_at){0});
     }
-    return process->threads.len > 0;
+    if (!process->threads.len)
+        read_threads(member, arena, request, process);
+    return true;
 }
 
 static void read_insides(struct member *member, struct arena *arena, struct sources *sources,
