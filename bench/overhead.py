@@ -1,4 +1,4 @@
-"""Measure what a job loses to `unstall run`: in step time, and in the speed of its output.
+"""Measure what a job loses to `unstall run`: step time to its samples, and speed to its relay.
 
 Run it with a Python that has PyTorch. It exits 1 unless both targets are met.
 """
@@ -43,8 +43,8 @@ class Step(NamedTuple):
 
 
 def mean_and_margin(values: list[float]) -> tuple[float, float]:
-    """With two standard errors."""
-    return statistics.mean(values), 2 * statistics.stdev(values) / math.sqrt(len(values))
+    """With the half-width of a 95% interval, or a little more, for 8 values or more."""
+    return statistics.mean(values), 2.37 * statistics.stdev(values) / math.sqrt(len(values))
 
 
 def watched_steps(unstall: Path, seconds: float) -> list[Step]:
@@ -64,6 +64,8 @@ def watched_steps(unstall: Path, seconds: float) -> list[Step]:
         time.sleep(WARM_UP + seconds)
         lines = (folder / "steps").read_text().split("\n")[:-1]
     marks = [(float(end), float(cpu)) for end, cpu in map(str.split, lines)]
+    if marks[-1][0] < warm + seconds - 1:
+        sys.exit("bench: the job has stopped")
     pairs = zip(marks, marks[1:])
     return [Step(b[0], b[0] - a[0], b[1] - a[1]) for a, b in pairs if a[0] >= warm]
 
@@ -79,6 +81,8 @@ def percent_lost(steps: list[Step]) -> float:
         for i in range(len(steps))
     ]
     untouched = [step.seconds for step, hit in zip(steps, touched) if not hit]
+    if sum(touched) < PART or len(untouched) < len(steps) / 2:
+        sys.exit(f"bench: the watcher touched {sum(touched)} of {len(steps)} steps")
     lost = 0.0
     for step, hit, before in zip(steps, touched, itertools.accumulate(not t for t in touched)):
         if hit:
@@ -120,8 +124,9 @@ def output_speed(unstall: Path, runs: int) -> bool:
             for script in random.sample(list(speeds), 2):
                 speeds[script].append(speed_of(script))
     (ours, our_margin), (cats, cats_margin) = map(mean_and_margin, speeds.values())
-    met = ours >= cats - math.hypot(our_margin, cats_margin)
-    verdict = "met" if ours >= cats else "within the noise" if met else "MISSED"
+    met = ours >= cats
+    noise = math.hypot(our_margin, cats_margin)
+    verdict = "met" if met else "MISSED" if ours < cats - noise else "NOT SHOWN"
     print(
         f"| 2 GiB of output | {ours:,.0f} ± {our_margin:.0f} MB/s "
         f"| `cat`, {cats:,.0f} ± {cats_margin:.0f} MB/s | as fast, {verdict} |",
@@ -133,7 +138,7 @@ def output_speed(unstall: Path, runs: int) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("unstall", type=Path, help="the binary to measure")
-    parser.add_argument("--parts", type=int, default=6, help=f"of {PART} s of steps")
+    parser.add_argument("--parts", type=int, default=8, help=f"of {PART} s of steps; 8 or more")
     args = parser.parse_args()
     print("| Work | `unstall run` | Against | Target |\n|---|---|---|---|")
     met = [output_speed(args.unstall.resolve(), 12), slowdown(args.unstall.resolve(), args.parts)]

@@ -15,5 +15,9 @@ void variants_add(struct arena *arena, variant_list *variants, const char *value
     same->value = value;
     FOR_EACH (host, *hosts)
         *LIST_PUSH(arena, same->hosts) = *host ? *host : nameless;
-    LIST_SORT(same->hosts, text_order);
+}
+
+void variants_finish(variant_list *variants) {
+    FOR_EACH (variant, *variants)
+        LIST_SORT(variant->hosts, text_order);
 }

@@ -26,6 +26,7 @@ static variant_list variants_of(struct arena *arena, const struct entrant *run,
         if (value || is_complete(run, makeup, trait->kind))
             variants_add(arena, &variants, value, &makeup->hosts, "");
     }
+    variants_finish(&variants);
     LIST_SORT(variants, by_commonness);
     return variants;
 }

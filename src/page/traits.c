@@ -24,6 +24,7 @@ static void add_variants(struct arena *arena, struct trait_row *row, const makeu
     FOR_EACH (makeup, *makeups)
         variants_add(arena, &row->variants, makeup_value(makeup, row->kind, row->name),
                      &makeup->hosts, "?");
+    variants_finish(&row->variants);
     LIST_SORT(row->variants, rarest_first);
 }
 

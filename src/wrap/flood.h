@@ -1,14 +1,16 @@
 /* Passes a flood of output from one pipe to another without copying it.
  *
- * Only bytes that have a whole RING_HISTORY behind them in the source go that way, so the ring ends
- * up as it would have otherwise. It also gets a stretch of the flood ten times a second. */
+ * The ring still gets a stretch of it ten times a second, and its last FLOOD_END bytes at least. */
 #pragma once
 
 #include "wrap/ring.h"
 
+enum { FLOOD_END = 128 * 1024 };
+
 struct flood {
     int source, destination;
-    bool possible, widened;
+    bool possible;
+    int outlet;    /* The destination, opened anew by the first flood; -1 until then. */
     double began;  /* When the current period did... */
     uint64_t from; /* ...and the ring's head then. */
 };

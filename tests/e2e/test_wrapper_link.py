@@ -60,7 +60,7 @@ def test_a_flood_arrives_whole_and_the_watcher_gets_its_end(lab: Lab) -> None:
     through, direct = lab.start(["sh", "-c", script]).out.rest().splitlines()
     assert through == direct
     copy = Path("stream0").read_bytes()
-    assert len(copy) > 190_000
+    assert len(copy) > 130_000
     assert subprocess.check_output(["seq", "19900000", "20000000"]).endswith(copy)
 
 
@@ -68,6 +68,27 @@ def test_the_copy_is_whole_although_the_reader_has_stalled(lab: Lab) -> None:
     lab.start(driven(["head", "-c", "120000", "/dev/zero"]))
     logged("ended 0 0")
     assert Path("stream0").read_bytes() == bytes(120_000)
+
+
+def test_last_words_reach_the_watcher_although_the_reader_stalled_after_a_flood(lab: Lab) -> None:
+    flood = 200_000_000
+    # The job then fills every buffer, but for the room that its last words take.
+    job = python(
+        f"""import fcntl, os, select, struct, sys, termios
+for _ in range({flood} // 8000): os.write(1, bytes(8000))
+sys.stdin.readline()
+size = fcntl.fcntl(1, 1032)  # F_GETPIPE_SZ
+def unread(): return struct.unpack("i", fcntl.ioctl(1, termios.FIONREAD, bytes(4)))[0]
+while unread() < size - 16384 or select.select([], [], [], 0.3) and unread() < size - 16384:
+    os.write(1, bytes(4096))
+os.write(1, b"last words")"""
+    )
+    run = lab.start(driven(job))
+    while flood:
+        flood -= len(os.read(run.out.fd, flood if flood < 65536 else 65536))
+    run.tell("")
+    logged("ended 0 0")
+    assert Path("stream0").read_bytes().endswith(b"last words")
 
 
 @pytest.mark.parametrize("target", ["pipe", "file", "append"])

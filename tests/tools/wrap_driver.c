@@ -32,15 +32,19 @@ static void log_orphan(void *context, pid_t pid, int status) {
     dprintf(driver->log, "reaped %d %d\n", pid, status);
 }
 
+/* Each from its last gap on. */
 static void save_streams(struct driver *driver) {
     for (size_t stream = 0; stream < wrap_streams(driver->link); stream++) {
         SCOPED_BUF struct buf bytes = {0};
         bool gap = false;
         size_t got;
-        while ((got = wrap_read(driver->link, stream, buf_reserve(&bytes, 4096), 4096, &gap))) {
-            buf_commit(&bytes, got);
-            if (gap)
+        for (char chunk[4096];
+             (got = wrap_read(driver->link, stream, chunk, sizeof chunk, &gap));) {
+            if (gap) {
                 dprintf(driver->log, "gap %zu\n", stream);
+                buf_truncate(&bytes, 0);
+            }
+            buf_add(&bytes, chunk, got);
         }
         char name[32];
         snprintf(name, sizeof name, "stream%zu", stream);

@@ -104,9 +104,9 @@ static void a_reader_is_told_where_bytes_went_past_the_ring(void **state) {
     assert_true(gap);
 }
 
-static void a_flood_passes_but_for_the_rings_worth_at_its_end(void **state) {
+static void a_flood_passes_but_for_its_end(void **state) {
     enum { EXCESS = 20000 };
-    static char bytes[RING_HISTORY + EXCESS];
+    static char bytes[FLOOD_END + EXCESS];
     int in[2], out[2];
     assert_int_equal(pipe2(in, O_NONBLOCK) | pipe2(out, O_NONBLOCK), 0);
     assert_true(fcntl(in[1], F_SETPIPE_SZ, sizeof bytes) > 0);
@@ -123,8 +123,9 @@ static void a_flood_passes_but_for_the_rings_worth_at_its_end(void **state) {
     assert_false(flood_pass(&flood, *state));
     assert_int_equal(read(out[0], bytes, sizeof bytes), EXCESS);
     assert_true(ends_at(bytes, EXCESS, EXCESS));
-    assert_int_equal(read(in[0], bytes, sizeof bytes), RING_HISTORY);
-    assert_true(ends_at(bytes, RING_HISTORY, sizeof bytes));
+    assert_int_equal(read(in[0], bytes, sizeof bytes), FLOOD_END);
+    assert_true(ends_at(bytes, FLOOD_END, sizeof bytes));
+    assert_int_equal(close(flood.outlet), 0);
     for (int i = 0; i < 2; i++)
         assert_int_equal(close(in[i]) | close(out[i]), 0);
 }
@@ -234,8 +235,7 @@ int main(void) {
         cmocka_unit_test_setup_teardown(a_late_reader_gets_the_newest_bytes, map_ring, unmap_ring),
         cmocka_unit_test_setup_teardown(a_reader_is_told_where_bytes_went_past_the_ring, map_ring,
                                         unmap_ring),
-        cmocka_unit_test_setup_teardown(a_flood_passes_but_for_the_rings_worth_at_its_end, map_ring,
-                                        unmap_ring),
+        cmocka_unit_test_setup_teardown(a_flood_passes_but_for_its_end, map_ring, unmap_ring),
         cmocka_unit_test_setup_teardown(a_racing_writer_never_shows_torn_bytes, map_ring,
                                         unmap_ring),
         cmocka_unit_test_setup_teardown(a_slate_keeps_the_last_message_that_fits, map_slate,

@@ -132,7 +132,8 @@ void remote_start(struct remote *remote, struct remote_plan *plan) {
     else /* Not zeroed: most of it is never touched. */
         remote->cache = must_realloc(NULL, sizeof *remote->cache);
     empty_cache(remote->cache);
-    remote->cache->byte_limit = plan && plan->count ? CACHE_BYTES : UNPLANNED_BYTES;
+    remote->cache->byte_limit =
+        remote->steady || (plan && plan->count) ? CACHE_BYTES : UNPLANNED_BYTES;
     remote->plan = plan;
     remote->error = 0;
     if (plan)

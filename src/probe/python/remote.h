@@ -32,7 +32,8 @@ struct remote {
     struct remote_source source;
     struct remote_plan *plan;
     struct remote_cache *cache;
-    int error; /* Why nothing more can be read in this pass: the process is gone, or forbidden. */
+    bool steady; /* The next pass must not see a page at two moments, unless it is huge. */
+    int error;   /* Why nothing more can be read in this pass: the process is gone, or forbidden. */
 };
 
 /* Ends any pass and starts another, which fetches `plan` and later rewrites it. It may be NULL. */

@@ -213,7 +213,8 @@ int py_begin(struct py_reader *reader, struct py_state *ret) {
 void py_reach_pass(struct py_reader *reader, enum py_pass pass) {
     /* Frames too are read again, because the objects that they pointed to may be gone by now. */
     if (!reader->remote.plan || reader->remote.plan < &reader->plans[pass])
-        remote_start(&reader->remote, &reader->plans[pass]);
+        reader->remote.steady = pass == PASS_STACKS;
+    remote_start(&reader->remote, &reader->plans[pass]);
 }
 
 void py_end(struct py_reader *reader) {
