@@ -115,7 +115,7 @@ class Run:
 
 
 def measure(name: str, usage: Callable[[], Usage], seconds: float) -> tuple[float, float]:
-    """Print a row of the table, and give its share of a core and its RSS."""
+    """Print a row of the table, and give its share of a core and its PSS."""
     start = time.monotonic()
     samples = [usage()]
     while time.monotonic() - start < seconds:
@@ -126,7 +126,7 @@ def measure(name: str, usage: Callable[[], Usage], seconds: float) -> tuple[floa
     pss = max(sample.pss_megabytes for sample in samples)
     rss = max(sample.rss_megabytes for sample in samples)
     print(f"| {name} | {processes} | {cpu:.2f}% | {rss:.1f} MB | {pss:.1f} MB |", flush=True)
-    return cpu, rss
+    return cpu, pss
 
 
 def measure_spy(run: Run, spy: Path, seconds: float) -> tuple[float, float]:
@@ -163,16 +163,17 @@ def main() -> int:
         # A job's first steps are sampled closely for a few seconds, once, to look for waste.
         measure("`unstall run`, first steps", run.usage, args.seconds)
         # Twice as long, so that the thorough samples, which are 30 s apart, have their share.
-        cpu, rss = measure("`unstall run`, healthy", run.usage, 2 * args.seconds)
+        cpu, pss = measure("`unstall run`, healthy", run.usage, 2 * args.seconds)
         if alarms := run.states() - {"healthy", "idle"}:
             run.fail(f"the healthy job was called {', '.join(sorted(alarms))}")
-        spy_cpu, spy_rss = measure_spy(run, args.peers / "py-spy", args.seconds)
+        spy_cpu, spy_pss = measure_spy(run, args.peers / "py-spy", args.seconds)
         (folder / "hang").touch()
         run.wait_until(lambda: "stuck" in run.states(), "the verdict")
         measure("`unstall run`, stuck", run.usage, args.seconds)
 
-    met = cpu < min(TARGET_CPU_PERCENT, spy_cpu) and rss < min(TARGET_MEGABYTES, spy_rss)
-    target = f"under py-spy, {TARGET_CPU_PERCENT}% of a core and {TARGET_MEGABYTES:.0f} MB of RSS"
+    # A sum of RSS would count the one binary and C library once for each of four processes.
+    met = cpu < min(TARGET_CPU_PERCENT, spy_cpu) and pss < min(TARGET_MEGABYTES, spy_pss)
+    target = f"under py-spy, {TARGET_CPU_PERCENT}% of a core and {TARGET_MEGABYTES:.0f} MB of PSS"
     print(f"The target for a healthy job, {target}, is {'met' if met else 'MISSED'}.")
     return 0 if met else 1
 

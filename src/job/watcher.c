@@ -3,10 +3,11 @@
 #include "job/control.h"
 #include "job/post.h"
 #include "probe/proc.h"
+#include "wrap/ring.h"
 
 #include <string.h>
 
-enum { MAX_HELPERS = 16, MAX_CHUNKS = 16 };
+enum { MAX_HELPERS = 16 };
 
 struct watcher {
     struct arena memory;
@@ -62,7 +63,7 @@ static void name_own_processes(struct watcher *watcher) {
 static void take_output(struct watcher *watcher) {
     for (size_t stream = 0; stream < wrap_streams(watcher->link); stream++) {
         char bytes[32 * 1024];
-        for (int chunk = 0; chunk < MAX_CHUNKS; chunk++) {
+        for (size_t taken = 0; taken < RING_SIZE; taken += sizeof bytes) {
             bool gap = false;
             size_t got = wrap_read(watcher->link, stream, bytes, sizeof bytes, &gap);
             if (!got)

@@ -10,7 +10,7 @@
 static const double PERIOD = 0.1;
 enum {
     FLOOD_BYTES = 512 * 1024, /* Within a period. */
-    WIDE_PIPE = 256 * 1024,
+    WIDE_PIPE = 512 * 1024,
     LEAST_RISE = 4096, /* During the shortest sleep, for another to be worth it. */
     ROOM_PATIENCE_MS = 1,
 };

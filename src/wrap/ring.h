@@ -9,7 +9,7 @@
 #include <sys/uio.h>
 
 enum {
-    RING_SIZE = 384 * 1024,
+    RING_SIZE = 640 * 1024,
     RING_CHUNK = 64 * 1024, /* The most that may be written ahead of `head`. */
     RING_HISTORY = RING_SIZE - RING_CHUNK,
 };

@@ -58,14 +58,15 @@ static void a_prompt_reader_loses_nothing(void **state) {
 }
 
 static void a_late_reader_gets_the_newest_bytes(void **state) {
+    enum { CHUNKS = 2 * RING_SIZE / RING_CHUNK + 1 };
     static char bytes[RING_SIZE];
     uint64_t cursor = 0;
     bool gap;
-    for (int i = 0; i < 9; i++)
+    for (int i = 0; i < CHUNKS; i++)
         produce(*state, RING_CHUNK);
     assert_int_equal(ring_read(*state, &cursor, bytes, sizeof bytes, &gap), RING_HISTORY);
     assert_true(gap);
-    assert_true(ends_at(bytes, RING_HISTORY, 9 * RING_CHUNK));
+    assert_true(ends_at(bytes, RING_HISTORY, CHUNKS * RING_CHUNK));
 }
 
 static void a_racing_writer_never_shows_torn_bytes(void **state) {

@@ -27,7 +27,7 @@ int py_global(struct py_reader *reader, const char *module, const char *path,
               struct py_value *ret) {
     struct py_value from;
     int error = py_module(reader, module, &from);
-    return error ? error : py_get(reader, &from, path, ret);
+    return error < 0 ? error : py_get(reader, &from, path, ret);
 }
 
 static void add_traceback_frame(struct py_reader *reader, uint64_t entry, py_frame_list *frames) {
