@@ -29,6 +29,22 @@ def test_a_loop_of_refused_attempts_names_its_server(sandbox):
     assert "127.0.0.1:8081" in watched.wait_for_state("stuck")["summary"]
 
 
+def test_a_variable_that_such_a_loop_only_seems_to_name_is_not_its_server(sandbox):
+    (sandbox.folder / "job.py").write_text(
+        """import socket, time
+def main(server=("127.0.0.1", 8082), label_server=("127.0.0.1", 8081)):
+    while True:
+        try:
+            return socket.create_connection(label_server)
+        except OSError:
+            time.sleep(0.5)
+main()
+"""
+    )
+    watched = sandbox.watch(["python", "job.py"])
+    assert "127.0.0.1:8081" in watched.wait_for_state("stuck")["summary"]
+
+
 def test_an_alarm_is_withdrawn_when_the_missing_rank_comes(sandbox):
     job = JOBS["missing_jax_process"]
     watched = sandbox.watch(prepare(job, sandbox, pause=0))

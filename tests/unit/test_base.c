@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/list.h"
 #include "base/name_lock.h"
 #include "base/text.h"
@@ -178,6 +179,31 @@ static void a_name_has_one_holder_at_a_time(void **state) {
     assert_int_equal(name_lock(SOCK_STREAM, arena_printf(&arena, "%108s", "")), -ENAMETOOLONG);
 }
 
+static void a_draft_that_a_crash_has_left_is_not_in_the_way(void **state) {
+    (void)state;
+    SCOPED_ARENA struct arena arena = {0};
+    char folder[] = "/tmp/unstall-test-XXXXXX", text[8];
+    assert_non_null(mkdtemp(folder));
+    SCOPED_FD int dir = open(folder, O_DIRECTORY | O_CLOEXEC);
+    const char *left = arena_printf(&arena, "f.%d.tmp", getpid());
+    assert_int_equal(file_replace(dir, left, "old", 3), 0);
+    assert_int_equal(file_replace(dir, "f", "new", 3), 0);
+    assert_int_equal(file_read_small(dir, "f", text, sizeof text), 3);
+    assert_string_equal(text, "new");
+    assert_int_equal(unlinkat(dir, "f", 0) | unlinkat(dir, left, 0), 0);
+    assert_int_equal(rmdir(folder), 0); /* No draft of ours is left. */
+}
+
+static void a_formatted_text_of_any_length_is_whole(void **state) {
+    (void)state;
+    SCOPED_ARENA struct arena arena = {0};
+    for (int length = 1; length < 20000; length += length < 600 ? 1 : 997) {
+        const char *text = arena_printf(&arena, "%*s", length, "x");
+        assert_int_equal(strlen(text), length);
+        assert_int_equal(text[length - 1], 'x');
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(globs_match_whole_texts),
@@ -191,6 +217,8 @@ int main(void) {
         cmocka_unit_test(a_string_list_is_searched_for_whole_texts),
         cmocka_unit_test(only_ascii_letters_are_lowered),
         cmocka_unit_test(a_name_has_one_holder_at_a_time),
+        cmocka_unit_test(a_draft_that_a_crash_has_left_is_not_in_the_way),
+        cmocka_unit_test(a_formatted_text_of_any_length_is_whole),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
