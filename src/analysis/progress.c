@@ -247,6 +247,19 @@ static void first_sight(const struct sighting *s) {
     update_last_stack(s, false);
 }
 
+/* It computes without a break, on a machine so loaded that it hardly gets a processor. */
+static bool is_starved(const struct thread_track *track) {
+    return track->runnable > 1 && track->busy < BUSY_SHARE && !track->spins;
+}
+
+/* A starved loop is given as much processor time to get further as the least busy one is. */
+static void allow_for_starving(const struct sighting *s) {
+    struct thread_track *track = s->track;
+    double missed = s->history->interval * (1 - MAX(track->busy, 0) / BUSY_SHARE);
+    track->moved = MIN(track->moved + missed, s->history->now);
+    track->region_since = MIN(track->region_since + missed, s->history->now);
+}
+
 static void follow(const struct sighting *s, bool advanced) {
     struct thread_track *track = s->track;
     const struct call *call = &s->thread->call;
@@ -265,7 +278,7 @@ static void follow(const struct sighting *s, bool advanced) {
 
     uint64_t region = hash_region(s);
     bool in_open_loop = s->reading.looping && s->reading.looping->loop.open_ended;
-    bool busy = track->busy >= BUSY_SHARE && !track->spins;
+    bool busy = (track->busy >= BUSY_SHARE && !track->spins) || is_starved(track);
     if (advanced || (region != track->region && track->region) ||
         (busy && track->variables_since == now)) {
         enter_region(s, region, now);
@@ -276,6 +289,8 @@ static void follow(const struct sighting *s, bool advanced) {
         note_pause(s);
         if (new_wait && !progress_cycling(track) && !(busy && in_open_loop))
             track->moved = now;
+        else if (in_open_loop && is_starved(track))
+            allow_for_starving(s);
     }
     if (new_wait || advanced)
         track->since = now;
@@ -315,7 +330,7 @@ void progress_update(struct arena *arena, const struct history *history,
     if (changed)
         track->variables_since = history->now;
     track->transferred = known && transferred(&s);
-    bool worked = (track->busy >= STEP_SHARE && !track->spins) ||
+    bool worked = (track->busy >= STEP_SHARE && !track->spins) || is_starved(track) ||
                   owner->busy - track->busy >= BUSY_SHARE || track->transferred ||
                   owner->traffic > 0;
     int64_t change = 0;

@@ -1,0 +1,94 @@
+/* A busy loop on a machine that gives it little of a processor, on made-up samples a second apart.
+ */
+#include "analysis/analysis.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include <cmocka.h>
+
+enum { PID = 100, STEPS = 20, PATIENCE = 45, LONG_ENOUGH = 2000 };
+
+enum change { CHANGES_NOTHING, CHANGES_A_COUNTER, CHANGES_A_VARIABLE };
+
+/* The program steps, and then stays in a `while`. */
+static struct snapshot sample(struct arena *arena, int second, double share, enum change change) {
+    bool trains = second < STEPS;
+    struct thread thread = {
+        .tid = PID, .state = 'R', .cpu = share * second, .sleeps = 1, .call.kind = CALL_NONE};
+    struct frame inner = {
+        .function = "pack",
+        .file = "/src/train.py",
+        .line = 10 + second % 2,
+        .text = second % 2 ? "sorted(pieces).pop()" : "while True:",
+        .loop = {.first = 10, .last = 11, .depth = 1, .header = "while True:", .open_ended = true},
+        .state = change == CHANGES_A_VARIABLE ? (uint64_t)second : 1};
+    *LIST_PUSH(arena, inner.counters) =
+        (struct counter){.name = "n", .value = change == CHANGES_A_COUNTER ? second : 0};
+    struct frame outer = {
+        .function = "<module>",
+        .file = "/src/train.py",
+        .line = 21,
+        .text = "pack()",
+        .loop = {.first = 20, .depth = 1, .outermost = 20, .header = "for step in range(n):"}};
+    *LIST_PUSH(arena, outer.counters) =
+        (struct counter){.name = "step", .value = trains ? second : STEPS};
+    if (!trains)
+        *LIST_PUSH(arena, thread.python) = inner;
+    *LIST_PUSH(arena, thread.python) = outer;
+
+    struct process process = {.pid = PID,
+                              .parent = 1,
+                              .started = 1,
+                              .age = second,
+                              .state = 'R',
+                              .cpu = thread.cpu,
+                              .name = "python",
+                              .python = "CPython 3.12"};
+    *LIST_PUSH(arena, process.threads) = thread;
+    struct snapshot snapshot = {
+        .time = 1766655600 + second, .steady = 500 + second, .depth = DEPTH_WAITS};
+    *LIST_PUSH(arena, snapshot.processes) = process;
+    snapshot_finish(&snapshot);
+    return snapshot;
+}
+
+/* Or LONG_ENOUGH. */
+static int seconds_to_alarm(double share, enum change change) {
+    SCOPED(analysis_release) struct analysis analysis = {0};
+    for (int second = 1; second < STEPS + LONG_ENOUGH; second++) {
+        SCOPED_ARENA struct arena arena = {0};
+        struct snapshot snapshot = sample(&arena, second, share, change);
+        analysis_step(&analysis, &snapshot);
+        if (analysis.verdict.state == STATE_STUCK) {
+            assert_int_equal(analysis.verdict.findings.at[0].cause, CAUSE_ENDLESS_LOOP);
+            return second - STEPS;
+        }
+    }
+    return LONG_ENOUGH;
+}
+
+static void the_patience_stretches_as_the_share_falls_below_a_tenth(void **state) {
+    (void)state;
+    assert_in_range(seconds_to_alarm(1, CHANGES_NOTHING), PATIENCE, PATIENCE + 3);
+    assert_in_range(seconds_to_alarm(0.05, CHANGES_NOTHING), 2 * PATIENCE, 2 * PATIENCE + 6);
+    assert_in_range(seconds_to_alarm(0.01, CHANGES_NOTHING), 10 * PATIENCE, 10 * PATIENCE + 30);
+    assert_int_equal(seconds_to_alarm(0.0001, CHANGES_NOTHING), LONG_ENOUGH);
+}
+
+static void a_starved_loop_that_gets_on_is_never_stuck(void **state) {
+    (void)state;
+    static const double shares[] = {0.09, 0.05, 0.02, 0.005};
+    for (size_t i = 0; i < COUNT_OF(shares); i++) {
+        assert_int_equal(seconds_to_alarm(shares[i], CHANGES_A_COUNTER), LONG_ENOUGH);
+        assert_int_equal(seconds_to_alarm(shares[i], CHANGES_A_VARIABLE), LONG_ENOUGH);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_patience_stretches_as_the_share_falls_below_a_tenth),
+        cmocka_unit_test(a_starved_loop_that_gets_on_is_never_stuck),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
