@@ -186,6 +186,18 @@ def test_closures_and_single_settings(start: Start, python: Path) -> None:
     assert reader.ask("module os environ._data.SET_300") == {"errno": errno.ENOENT}
 
 
+def test_a_round_fetches_a_value_once(start: Start) -> None:
+    target = script(start, SYSTEM, "step = 1; ready(); step = 2; ready()")
+    reader = read(start, target.pid)
+    for _ in range(2):  # The second round fetches what the first used.
+        reader.ask("begin")
+        assert reader.ask("module __main__ step")["integer"] == 1
+    target.ask()
+    assert reader.ask("module __main__ step")["integer"] == 1
+    reader.ask("begin")
+    assert reader.ask("module __main__ step")["integer"] == 2
+
+
 @every_python
 def test_loops_give_a_counter(start: Start, python: Path) -> None:
     target = start(python, TARGETS / "loops.py")

@@ -211,9 +211,10 @@ int py_begin(struct py_reader *reader, struct py_state *ret) {
 }
 
 void py_reach_pass(struct py_reader *reader, enum py_pass pass) {
+    if (reader->remote.plan && reader->remote.plan >= &reader->plans[pass])
+        return;
     /* Frames too are read again, because the objects that they pointed to may be gone by now. */
-    if (!reader->remote.plan || reader->remote.plan < &reader->plans[pass])
-        reader->remote.steady = pass == PASS_STACKS;
+    reader->remote.steady = pass == PASS_STACKS;
     remote_start(&reader->remote, &reader->plans[pass]);
 }
 
