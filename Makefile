@@ -80,7 +80,7 @@ prove-right: venv all
 prove-trainers prove-quiet: prove-%: venv all heavy-envs
 	UNSTALL_BUILD=$(BUILD) $(TOOLS)/python tests/e2e/prove_$*.py --seed $(SEED)
 
-# The trials of docs/harm.md. Results are kept in $(BUILD)/harm; run it again until it ends with 0.
+# The trials of docs/harm.md. Results are kept in $(BUILD)/proof; run it again until it ends with 0.
 .PHONY: prove-harm
 prove-harm: venv
 	$(call compile,$(BUILD),-DUNSTALL_TESTS=ON,unstall job_endurance native_dump wrap_old_kernel)

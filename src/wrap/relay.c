@@ -103,7 +103,7 @@ static int deliver(struct relay *relay, uint64_t limit) {
     if (limit <= sent)
         return 0;
     struct iovec parts[2];
-    int count = ring_span(relay->ring, sent, limit - sent, parts);
+    int count = ring_span(relay->ring, sent, MIN(limit - sent, RING_CHUNK), parts);
     ssize_t wrote = -1;
     if (relay->can_write_nowait) {
         wrote = pwritev2(STDOUT_FILENO, parts, count, -1, RWF_NOWAIT);

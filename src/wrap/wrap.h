@@ -70,9 +70,9 @@ bool wrap_reap(struct wrap_link *link, void (*reaped)(void *, pid_t pid, int sta
  * stays open as the keeper's descriptor 1 or 2. */
 size_t wrap_streams(const struct wrap_link *link);
 /* The next bytes of a relayed stream; 0 if there are none. The copy is lossy: where the job wrote
- * faster than this was called, the oldest bytes are skipped and `ret_gap` is set. After the job has
- * ended, it includes everything that the job wrote. Each watcher starts at the oldest byte kept
- * of its attempt. */
+ * faster than this was called, or in a flood (flood.h), bytes are skipped and `ret_gap` is set.
+ * After the job has ended, it includes the job's last FLOOD_END bytes at least. Each watcher starts
+ * at the oldest byte kept of its attempt. */
 size_t wrap_read(struct wrap_link *link, size_t stream, char *ret_bytes, size_t size,
                  bool *ret_gap);
 /* The relay of a stream, whose descriptor 1 is the real destination; 0 once it has ended. */
