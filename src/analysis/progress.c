@@ -247,8 +247,7 @@ static void first_sight(const struct sighting *s) {
     update_last_stack(s, false);
 }
 
-/* It computes without a break, on a machine so loaded that it hardly gets a processor. */
-static bool is_starved(const struct thread_track *track) {
+bool progress_starved(const struct thread_track *track) {
     return track->runnable > 1 && track->busy < BUSY_SHARE && !track->spins;
 }
 
@@ -278,7 +277,7 @@ static void follow(const struct sighting *s, bool advanced) {
 
     uint64_t region = hash_region(s);
     bool in_open_loop = s->reading.looping && s->reading.looping->loop.open_ended;
-    bool busy = (track->busy >= BUSY_SHARE && !track->spins) || is_starved(track);
+    bool busy = (track->busy >= BUSY_SHARE && !track->spins) || progress_starved(track);
     if (advanced || (region != track->region && track->region) ||
         (busy && track->variables_since == now)) {
         enter_region(s, region, now);
@@ -289,7 +288,7 @@ static void follow(const struct sighting *s, bool advanced) {
         note_pause(s);
         if (new_wait && !progress_cycling(track) && !(busy && in_open_loop))
             track->moved = now;
-        else if (in_open_loop && is_starved(track))
+        else if (in_open_loop && progress_starved(track))
             allow_for_starving(s);
     }
     if (new_wait || advanced)
@@ -330,7 +329,7 @@ void progress_update(struct arena *arena, const struct history *history,
     if (changed)
         track->variables_since = history->now;
     track->transferred = known && transferred(&s);
-    bool worked = (track->busy >= STEP_SHARE && !track->spins) || is_starved(track) ||
+    bool worked = (track->busy >= STEP_SHARE && !track->spins) || progress_starved(track) ||
                   owner->busy - track->busy >= BUSY_SHARE || track->transferred ||
                   owner->traffic > 0;
     int64_t change = 0;

@@ -13,5 +13,7 @@
 void progress_update(struct arena *arena, const struct history *history,
                      const struct snapshot *snapshot, const struct process *process,
                      const struct thread *thread, struct process_track *owner);
+/* It computes without a break, on a machine so loaded that it hardly gets a processor. */
+bool progress_starved(const struct thread_track *track);
 /* It keeps going round the same loop, with no progress. */
 bool progress_cycling(const struct thread_track *track);

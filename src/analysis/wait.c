@@ -124,9 +124,7 @@ static enum wait_kind classify_running(const struct history *history, struct nod
     }
     if (is_busy_loop(history, node))
         return WAIT_BUSY_LOOP;
-    /* On an overloaded machine a thread can want a processor all the time and hardly get one. */
-    bool starved = node->track->runnable > 1;
-    if (node->track->busy >= BUSY_SHARE || starved)
+    if (node->track->busy >= BUSY_SHARE || progress_starved(node->track))
         return WAIT_NOTHING;
     return node->track->last_stack.len ? classify_peer_wait(node) : WAIT_WAKING;
 }

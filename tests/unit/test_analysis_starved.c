@@ -1,6 +1,7 @@
 /* A busy loop on a machine that gives it little of a processor, on made-up samples a second apart.
  */
 #include "analysis/analysis.h"
+#include "base/text.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -53,6 +54,16 @@ static struct snapshot sample(struct arena *arena, int second, double share, enu
     return snapshot;
 }
 
+static void assert_says_how_long(const struct finding *finding, int seconds) {
+    SCOPED_ARENA struct arena arena = {0};
+    bool said = false;
+    FOR_EACH (line, finding->evidence)
+        for (int early = 0; early <= 3; early++)
+            said |= text_has(*line, arena_printf(&arena, "changed for %s.",
+                                                 text_duration(&arena, seconds - early)));
+    assert_true(said);
+}
+
 /* Or LONG_ENOUGH. */
 static int seconds_to_alarm(double share, enum change change) {
     SCOPED(analysis_release) struct analysis analysis = {0};
@@ -62,6 +73,7 @@ static int seconds_to_alarm(double share, enum change change) {
         analysis_step(&analysis, &snapshot);
         if (analysis.verdict.state == STATE_STUCK) {
             assert_int_equal(analysis.verdict.findings.at[0].cause, CAUSE_ENDLESS_LOOP);
+            assert_says_how_long(analysis.verdict.findings.at, second - STEPS);
             return second - STEPS;
         }
     }

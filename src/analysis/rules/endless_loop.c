@@ -1,4 +1,5 @@
 /* A loop that spins with no variable changing, or that polls while other ranks wait. */
+#include "analysis/progress.h"
 #include "analysis/rules/rule.h"
 
 static void explain_poll(const struct scene *scene, const struct node *end, const char *line,
@@ -44,9 +45,16 @@ bool rule_endless_loop(const struct scene *scene, const struct chain *chain,
     }
     name_cause(diagnosis, CAUSE_ENDLESS_LOOP,
                say(scene, "%s goes round a loop in which nothing changes", say_node(scene, end)));
-    add_evidence(scene, diagnosis,
-                 "It keeps a processor busy, but none of its variables has changed for %s.",
-                 say_time(scene, diagnosis->age));
+    /* The age of a starved loop leaves out most of the time that it had to wait. */
+    if (progress_starved(end->track))
+        add_evidence(scene, diagnosis,
+                     "It computes whenever this overloaded machine lets it, but none of its "
+                     "variables has changed for %s.",
+                     say_time(scene, scene->history->now - end->track->variables_since));
+    else
+        add_evidence(scene, diagnosis,
+                     "It keeps a processor busy, but none of its variables has changed for %s.",
+                     say_time(scene, diagnosis->age));
     diagnosis->finding.fix = say(
         scene, "find what should make the condition at %s false: nothing in the loop does.", line);
     return true;
