@@ -3,31 +3,15 @@
 #include "base/hash.h"
 #include "base/text.h"
 
-#include <ctype.h>
 #include <limits.h>
-
-static const char *last_part(const char *name) {
-    const char *dot = name ? strrchr(name, '.') : NULL;
-    return dot ? dot + 1 : name ? name : "";
-}
 
 /* Lower is better, and 0 is not step-like at all. */
 static int step_likeness(const char *name) {
     return catalog_mentions(WORDS_NOT_STEP, name) ? 0 : catalog_mentions(WORDS_STEP, name);
 }
 
-static bool is_word_part(char c) {
-    return isalnum((unsigned char)c) || c == '_';
-}
-
 static bool in_header(const struct loop *loop, const char *name) {
-    if (text_starts(name, "<for"))
-        return true;
-    name = last_part(name);
-    for (const char *at = loop->header; at && *name && (at = strstr(at, name)); at++)
-        if ((at == loop->header || !is_word_part(at[-1])) && !is_word_part(at[strlen(name)]))
-            return true;
-    return false;
+    return text_starts(name, "<for") || text_has_word(loop->header, SIZE_MAX, text_last_name(name));
 }
 
 bool loop_retries(const struct loop *loop) {
@@ -41,7 +25,7 @@ static bool another_thread_sees(const struct process *process, const struct thre
         FOR_EACH (frame, other->python)
             FOR_EACH (theirs, frame->counters)
                 if (other != thread && theirs->shared &&
-                    text_equal(last_part(theirs->name), last_part(counter->name)))
+                    text_equal(text_last_name(theirs->name), text_last_name(counter->name)))
                     return true;
     return false;
 }
@@ -146,7 +130,7 @@ const struct counter *counters_named_step(const struct thread *thread) {
     FOR_EACH (frame, frames) {
         FOR_EACH (counter, frame->counters) {
             /* With no history, `max_steps` must not be taken for the step. */
-            const char *name = last_part(counter->name);
+            const char *name = text_last_name(counter->name);
             if (text_starts(counter->name, "<") || catalog_mentions(WORDS_NOT_STEP, counter->name))
                 continue;
             bool certain = text_equal(name, "step") || text_equal(name, "global_step") ||

@@ -93,13 +93,6 @@ static bool rests(const struct scene *scene) {
     return scene->snapshot->suspended || scene->chains.len;
 }
 
-static double job_age(const struct snapshot *snapshot) {
-    double age = 0;
-    FOR_EACH (process, snapshot->processes)
-        age = MAX(age, process->age);
-    return age;
-}
-
 static void count_time(const struct scene *scene, const struct signs *signs,
                        struct step_clock *clock) {
     const struct history *history = scene->history;
@@ -146,7 +139,7 @@ void step_clock_update(const struct scene *scene, struct history *history) {
     struct step_clock *clock = &history->step_clock;
     if (!limits->max_step_time && !limits->max_startup)
         return;
-    double age = history->now == history->began ? job_age(scene->snapshot) : 0;
+    double age = history->now == history->began ? snapshot_age(scene->snapshot) : 0;
     struct signs signs = read_signs(scene, history, age > LATE_SECONDS);
     if (age > LATE_SECONDS && (age > limits->max_startup || signs.stepping))
         clock->begun = clock->late = true;

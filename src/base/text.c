@@ -64,6 +64,26 @@ const char *text_basename(const char *path) {
     return slash ? slash + 1 : or_empty(path);
 }
 
+const char *text_last_name(const char *dotted) {
+    const char *dot = strrchr(or_empty(dotted), '.');
+    return dot ? dot + 1 : or_empty(dotted);
+}
+
+static bool is_word_part(char c) {
+    return isalnum((unsigned char)c) || c == '_';
+}
+
+bool text_has_word(const char *text, size_t size, const char *word) {
+    size_t length = strlen(or_empty(word));
+    if (!text || !length)
+        return false;
+    for (const char *at = text; (at = strstr(at, word)) && (size_t)(at - text) + length <= size;
+         at++)
+        if ((at == text || !is_word_part(at[-1])) && !is_word_part(at[length]))
+            return true;
+    return false;
+}
+
 int text_to_int(const char *text, int64_t *ret) {
     text = or_empty(text);
     if (!isdigit((unsigned char)text[*text == '-']))

@@ -10,6 +10,8 @@ bool text_equal(const char *a, const char *b);
 bool text_starts(const char *text, const char *prefix);
 bool text_ends(const char *text, const char *suffix);
 bool text_has(const char *text, const char *part);
+/* Whether `word` is within the first `size` bytes, with no letter, digit or `_` on either side. */
+bool text_has_word(const char *text, size_t size, const char *word);
 /* Whether all of `text` fits `pattern`, in which `*` stands for any run of bytes. */
 bool text_glob(const char *pattern, const char *text);
 /* For sorting a string_list that holds no NULL: node9 comes before node10. */
@@ -18,6 +20,8 @@ int text_order(const void *a, const void *b);
 char *text_lower(struct arena *arena, const char *text);
 /* What follows the last slash. */
 const char *text_basename(const char *path);
+/* What follows the last dot. */
+const char *text_last_name(const char *dotted);
 /* A whole string as a decimal number, or -EINVAL. */
 int text_to_int(const char *text, int64_t *ret);
 /* The number after `key` at the start of a line, as in /proc/PID/status; else `fallback`. */

@@ -190,6 +190,13 @@ bool thread_is_main(const struct process *process, const struct thread *thread) 
     return thread->tid == (entered ? process->threads.at[0].tid : process->pid);
 }
 
+double snapshot_age(const struct snapshot *snapshot) {
+    double age = 0;
+    FOR_EACH (process, snapshot->processes)
+        age = MAX(age, process->age);
+    return age;
+}
+
 void snapshot_finish(struct snapshot *snapshot) {
     LIST_SORT(snapshot->processes, by_pid);
     LIST_SORT(snapshot->sockets, by_inode);

@@ -365,6 +365,8 @@ bool process_has_inode(const struct process *process, uint64_t inode);
 /* The process's first thread, unless a framework runs the program in another. */
 bool thread_is_main(const struct process *process, const struct thread *thread);
 bool process_stopped(const struct process *process);
+/* That of its oldest process. */
+double snapshot_age(const struct snapshot *snapshot);
 
 /* Restores order and labels after a snapshot was filled or loaded. */
 void snapshot_finish(struct snapshot *snapshot);

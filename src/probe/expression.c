@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-static bool is_name_part(char c) {
+bool expression_in_name(char c) {
     return isalnum((unsigned char)c) || c == '_' || c == '.';
 }
 
@@ -24,7 +24,7 @@ static int nesting(char c) {
 bool expression_next(struct arena *arena, const char *text, struct mention *ret) {
     while (*text) {
         const char *start = text;
-        while (is_name_part(*text))
+        while (expression_in_name(*text))
             text++;
         if (text == start) {
             text = step(text);
@@ -71,8 +71,8 @@ const char *expression_assigned(const char *statement, const char *name) {
     bool found = false;
     for (const char *at = statement; at < statement + targets; at++) {
         depth += nesting(*at);
-        found |= strncmp(at, name, length) == 0 && !is_name_part(at[length]) &&
-                 (at == statement || !is_name_part(at[-1]));
+        found |= strncmp(at, name, length) == 0 && !expression_in_name(at[length]) &&
+                 (at == statement || !expression_in_name(at[-1]));
     }
     return found && !depth ? statement + targets + 1 : NULL;
 }

@@ -10,6 +10,8 @@ struct mention {
     const char *rest; /* The text after it. */
 };
 
+/* Whether a dotted name can have this character. */
+bool expression_in_name(char c);
 /* Finds the next name from `text` on. Numbers and the names of keyword arguments are skipped. */
 bool expression_next(struct arena *arena, const char *text, struct mention *ret);
 /* The comma-separated items after an opening bracket. `ret_rest` may be NULL. */

@@ -102,3 +102,16 @@ void files_read(struct arena *arena, struct process *process) {
             *LIST_PUSH(arena, process->files) = file;
     }
 }
+
+bool files_hold_socket(int pid, uint64_t inode) {
+    SCOPED_ARENA struct arena scratch = {0};
+    int_list fds = {0};
+    (void)proc_numbers(&scratch, proc_path(pid, "fd").text, &fds);
+    FOR_EACH (fd, fds) {
+        struct statx status;
+        if (files_stat_cached(proc_path(pid, "fd/%d", *fd).text, &status) == 0 &&
+            S_ISSOCK(status.stx_mode) && status.stx_ino == inode)
+            return true;
+    }
+    return false;
+}

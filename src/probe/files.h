@@ -15,3 +15,4 @@ int files_describe(struct arena *arena, int pid, int fd, struct descriptor *ret)
 void files_read(struct arena *arena, struct process *process);
 /* Whether a path, which may be NULL, is that of libtpu's main log. */
 bool files_is_tpu_log(const char *path);
+bool files_hold_socket(int pid, uint64_t inode);

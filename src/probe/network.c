@@ -111,19 +111,6 @@ static void read_space(struct arena *arena, int pid, struct space *space) {
             add_once(arena, &space->interfaces, strtok_r(line, " :", &line));
 }
 
-static bool holds_socket(int pid, uint64_t inode) {
-    SCOPED_ARENA struct arena scratch = {0};
-    int_list fds = {0};
-    (void)proc_numbers(&scratch, proc_path(pid, "fd").text, &fds);
-    FOR_EACH (fd, fds) {
-        struct statx status;
-        if (files_stat_cached(proc_path(pid, "fd/%d", *fd).text, &status) == 0 &&
-            S_ISSOCK(status.stx_mode) && status.stx_ino == inode)
-            return true;
-    }
-    return false;
-}
-
 static int find_holder(struct network_reader *reader, uint64_t inode) {
     for (size_t i = 0; i < MAX_HOLDERS; i++)
         if (reader->holders[i].inode == inode)
@@ -135,7 +122,7 @@ static int find_holder(struct network_reader *reader, uint64_t inode) {
     *holder = (struct holder){.inode = inode};
     double deadline = clock_steady() + SEARCH_SECONDS;
     for (size_t i = pids.len; i-- > 0 && !holder->pid && clock_steady() < deadline;)
-        if (holds_socket(pids.at[i], inode))
+        if (files_hold_socket(pids.at[i], inode))
             holder->pid = pids.at[i];
     return holder->pid;
 }

@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 
-#include <ctype.h>
 #include <string.h>
 
 enum { MAX_LINES = 40, MAX_VARIABLES = 100 };
@@ -48,17 +47,6 @@ static void search_literals(struct search *search, const char *line) {
     }
 }
 
-static bool is_in_word(char c) {
-    return isalnum((unsigned char)c) || c == '_';
-}
-
-static bool mentions(const char *lines, const char *name) {
-    for (const char *at = lines; *name && (at = strstr(at, name)); at++)
-        if ((at == lines || !is_in_word(at[-1])) && !is_in_word(at[strlen(name)]))
-            return true;
-    return false;
-}
-
 static void search_variables(struct search *search, const struct py_frame *frame,
                              const char *lines) {
     struct py_reader *reader = search->in->reader;
@@ -67,7 +55,7 @@ static void search_variables(struct search *search, const struct py_frame *frame
     FOR_EACH (variable, variables) {
         const struct py_value *value = &variable->value;
         struct py_value host, port;
-        if (!mentions(lines, variable->name))
+        if (!text_has_word(lines, SIZE_MAX, variable->name))
             continue;
         if (value->kind == PY_STR)
             consider_url(search, py_text(reader, value));

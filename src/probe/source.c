@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "model/catalog.h"
 #include "model/mask.h"
+#include "probe/expression.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -90,20 +91,16 @@ const char *source_line(struct arena *arena, const struct source *source, int li
     return mask_secrets(arena, at, strcspn(at, "\r\n"), TEXT_LIMIT);
 }
 
-static bool is_name_part(char c) {
-    return isalnum((unsigned char)c) || c == '_' || c == '.';
-}
-
 static size_t name_length(const char *text) {
     size_t length = 0;
-    while (is_name_part(text[length]))
+    while (expression_in_name(text[length]))
         length++;
     return length;
 }
 
 static bool opens_with(const char *text, const char *keyword) {
     text += text_starts(text, "async ") ? strlen("async ") : 0;
-    return text_starts(text, keyword) && !is_name_part(text[strlen(keyword)]);
+    return text_starts(text, keyword) && !expression_in_name(text[strlen(keyword)]);
 }
 
 static bool leaves_loop(const char *text) {
@@ -175,7 +172,7 @@ static void add_entered(struct arena *arena, const char *text, string_list *name
 static void find_awaited(struct arena *arena, const char *text, struct source_site *site) {
     const char *acquire = strstr(text, ".acquire("), *name = acquire;
     if (acquire) {
-        while (name > text && is_name_part(name[-1]))
+        while (name > text && expression_in_name(name[-1]))
             name--;
         site->awaited = arena_strndup(arena, name, (size_t)(acquire - name));
     } else if (opens_with(text, "with")) {

@@ -6,7 +6,6 @@
 #include "model/catalog.h"
 #include "model/lookup.h"
 
-#include <ctype.h>
 #include <string.h>
 
 /* A counter, and where it was found. */
@@ -19,24 +18,6 @@ struct sighting {
     double now, looked;
 };
 
-static const char *last_part(const char *name) {
-    const char *dot = strrchr(name, '.');
-    return dot ? dot + 1 : name;
-}
-
-static bool is_word_part(char c) {
-    return isalnum((unsigned char)c) || c == '_';
-}
-
-static bool has_word(const char *text, size_t size, const char *word) {
-    size_t length = strlen(word);
-    for (size_t at = 0; length && at + length <= size; at++)
-        if (!strncmp(text + at, word, length) && (!at || !is_word_part(text[at - 1])) &&
-            !is_word_part(text[at + length]))
-            return true;
-    return false;
-}
-
 /* In `for step in range(steps)` and `while step < steps`, only the first is. */
 static bool is_loop_variable(const struct loop *loop, const char *name) {
     const char *header = loop->header, *end = NULL;
@@ -44,13 +25,13 @@ static bool is_loop_variable(const struct loop *loop, const char *name) {
         end = strstr(header, " in ");
     else if (text_starts(header, "while "))
         end = strchr(header, '<');
-    return end && has_word(header, (size_t)(end - header), last_part(name));
+    return end && text_has_word(header, (size_t)(end - header), text_last_name(name));
 }
 
 /* Of names with the same word the shortest is best: `step` before `micro_step`. */
 static int preference_of(const char *name, bool global) {
     enum { LONGEST_NAME = 255 };
-    int length = (int)MIN(strlen(last_part(name)), (size_t)LONGEST_NAME);
+    int length = (int)MIN(strlen(text_last_name(name)), (size_t)LONGEST_NAME);
     return (global ? 0 : catalog_mentions(WORDS_STEP, name)) * (LONGEST_NAME + 1) + length;
 }
 
@@ -78,12 +59,12 @@ static struct dial *dial_for(struct odometer *odometer, const struct sighting *s
     struct dial *dial = find_dial(odometer, key);
     if (dial)
         return dial;
-    bool global = lookup_fits("global-step", last_part(name));
+    bool global = lookup_fits("global-step", text_last_name(name));
     dial = spare_dial(odometer);
     *dial = (struct dial){.key = key,
                           .preference = preference_of(name, global),
                           .global = global,
-                          .epochs = !global && lookup_fits("epoch-counter", last_part(name))};
+                          .epochs = !global && lookup_fits("epoch-counter", text_last_name(name))};
     return dial;
 }
 
@@ -123,7 +104,7 @@ static void read_dial(struct dial *dial, const struct sighting *s) {
     /* The source shows only the innermost loop. Within two, these names are no mere settings. */
     bool plain = nested && loop->first &&
                  (text_equal(s->counter->name, "epoch") ||
-                  text_equal(last_part(s->counter->name), "global_step"));
+                  text_equal(text_last_name(s->counter->name), "global_step"));
     if ((own || plain) && !dial->live) {
         dial->live = true;
         dial->first = value;

@@ -39,6 +39,12 @@ static void null_is_the_empty_string(void **state) {
     assert_true(text_equal(NULL, ""));
     assert_true(text_starts("a", NULL) && text_ends("a", NULL) && text_has("a", NULL));
     assert_false(text_starts(NULL, "a") || text_ends(NULL, "a") || text_has(NULL, "a"));
+    assert_string_equal(text_last_name(NULL), "");
+    assert_string_equal(text_last_name("self.state.step"), "step");
+    assert_true(text_has_word("for _step, step in steps", SIZE_MAX, "step"));
+    assert_false(text_has_word("for i in range(step)", 5, "step"));
+    assert_false(text_has_word("steps", 4, "step"));
+    assert_false(text_has_word(NULL, SIZE_MAX, "step") || text_has_word("a b", SIZE_MAX, ""));
     assert_string_equal(text_basename(NULL), "");
     assert_string_equal(text_basename("/src/train.py"), "train.py");
 }

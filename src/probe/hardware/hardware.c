@@ -57,13 +57,6 @@ static const char *job_root(struct arena *arena, const struct snapshot *snapshot
     return arena_strdup(arena, proc_path(largest->pid, "root").text);
 }
 
-static double job_age(const struct snapshot *snapshot) {
-    double age = 0;
-    FOR_EACH (process, snapshot->processes)
-        age = MAX(age, process->age);
-    return age;
-}
-
 static void keep_xids(const struct hardware *from, struct hardware *to) {
     FOR_EACH (old, from->accelerators)
         FOR_EACH (device, to->accelerators)
@@ -128,7 +121,7 @@ void hardware_read(struct hardware_reader *reader, struct arena *arena, struct s
     bool wanted = snapshot->depth == DEPTH_NATIVE || snapshot->load_wanted,
          nvidia = uses_nvidia(snapshot);
     if (nvidia || reader->xids.tried)
-        xids_read(&reader->xids, job_age(snapshot), hardware);
+        xids_read(&reader->xids, snapshot_age(snapshot), hardware);
     if (nvidia && wanted)
         nvidia_read(&reader->nvidia, arena, hardware);
     else

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "probe/files.h"
 #include "probe/proc.h"
 #include "probe/runtimes/dial.h"
 
@@ -64,21 +65,6 @@ static uint64_t find_other_end(const struct ras_query *query) {
     return inode;
 }
 
-static bool holds_socket(int pid, uint64_t inode) {
-    SCOPED_ARENA struct arena scratch = {0};
-    const char *wanted = arena_printf(&scratch, "socket:[%llu]", (unsigned long long)inode);
-    int_list fds = {0};
-    (void)proc_numbers(&scratch, proc_path(pid, "fd").text, &fds);
-    FOR_EACH (fd, fds) {
-        char target[64];
-        if (file_read_link(AT_FDCWD, proc_path(pid, "fd/%d", *fd).text, target, sizeof target) >
-                0 &&
-            text_equal(target, wanted))
-            return true;
-    }
-    return false;
-}
-
 /* All of a user's NCCL processes share the port, and the kernel picks one for each connection. */
 static int ask_if_ours(struct ras_query *query, const int_list *listeners) {
     if (!text_starts(query->reply.data, "SERVER PROTOCOL "))
@@ -86,7 +72,7 @@ static int ask_if_ours(struct ras_query *query, const int_list *listeners) {
     uint64_t inode = find_other_end(query);
     bool ours = false;
     FOR_EACH (pid, *listeners)
-        ours = ours || holds_socket(*pid, inode);
+        ours = ours || files_hold_socket(*pid, inode);
     if (!ours)
         return -EXDEV;
     query->greeted = true;
