@@ -31,6 +31,7 @@ static struct snapshot sample(struct arena *arena, int second, double share, enu
         .file = "/src/train.py",
         .line = 21,
         .text = "pack()",
+        .state = (uint64_t)MIN(second, STEPS),
         .loop = {.first = 20, .depth = 1, .outermost = 20, .header = "for step in range(n):"}};
     *LIST_PUSH(arena, outer.counters) =
         (struct counter){.name = "step", .value = trains ? second : STEPS};
