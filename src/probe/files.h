@@ -15,4 +15,5 @@ int files_describe(struct arena *arena, int pid, int fd, struct descriptor *ret)
 void files_read(struct arena *arena, struct process *process);
 /* Whether a path, which may be NULL, is that of libtpu's main log. */
 bool files_is_tpu_log(const char *path);
+/* Whether one of the process's descriptors is that socket. */
 bool files_hold_socket(int pid, uint64_t inode);

@@ -137,6 +137,10 @@ int __wrap_fstatat(int dir, const char *path, struct stat *ret, int flags) {
         return -1;
     mode_t kind = text_starts(content->bytes, "/dev/") ? S_IFCHR : S_IFREG;
     *ret = (struct stat){.st_mode = kind | 0700, .st_ino = 7, .st_size = (off_t)content->size};
+    if (text_starts(content->bytes, "socket:[")) {
+        ret->st_mode = S_IFSOCK | 0700;
+        ret->st_ino = strtoull(content->bytes + strlen("socket:["), NULL, 10);
+    }
     return 0;
 }
 
