@@ -10,11 +10,12 @@ static SCHEMA(thread_track, PID(thread_track, tid), MOMENT(thread_track, sampled
               SCALAR(thread_track, call), MOMENT(thread_track, since), MOMENT(thread_track, moved),
               RECORDS(thread_track, last_stack, frame), MOMENT(thread_track, last_stack_seen),
               SCALAR(thread_track, spins), SCALAR(thread_track, region),
-              MOMENT(thread_track, region_since), SCALARS(thread_track, pauses),
-              SCALAR(thread_track, deadline), SCALAR(thread_track, rounds),
-              SCALAR(thread_track, wandered), SCALAR(thread_track, remote),
-              SCALAR(thread_track, failed_connects), SCALAR(thread_track, variables),
-              MOMENT(thread_track, variables_since), RECORDS(thread_track, counters, gauge));
+              MOMENT(thread_track, region_since), SCALAR(thread_track, starved_for),
+              SCALARS(thread_track, pauses), SCALAR(thread_track, deadline),
+              SCALAR(thread_track, rounds), SCALAR(thread_track, wandered),
+              SCALAR(thread_track, remote), SCALAR(thread_track, failed_connects),
+              SCALAR(thread_track, variables), MOMENT(thread_track, variables_since),
+              RECORDS(thread_track, counters, gauge));
 
 static SCHEMA(process_track, PID(process_track, pid), PID(process_track, parent),
               SCALAR(process_track, started), EVENT(process_track, born),

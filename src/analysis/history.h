@@ -51,6 +51,7 @@ struct thread_track {
     /* The loop that it has been in since it last made progress: */
     uint64_t region;
     double region_since;
+    double starved_for;      /* Time without a processor, by which `region_since` was put off. */
     LIST(uint64_t) pauses;   /* The places at which it has paused there. */
     double deadline;         /* Of the last of those pauses, where that is known. */
     int rounds;              /* Times that it was seen to have gone round. */

@@ -222,6 +222,7 @@ static void enter_region(const struct sighting *s, uint64_t region, double since
     struct thread_track *track = s->track;
     track->region = region;
     track->region_since = since;
+    track->starved_for = 0;
     track->rounds = 0;
     track->pauses.len = 0;
     note_pause(s);
@@ -247,16 +248,25 @@ static void first_sight(const struct sighting *s) {
     update_last_stack(s, false);
 }
 
-bool progress_starved(const struct thread_track *track) {
-    return track->runnable > 1 && track->busy < BUSY_SHARE && !track->spins;
+static bool wants_processor(const struct thread_track *track) {
+    return track->runnable > 1 && !track->spins;
 }
 
-/* A starved loop is given as much processor time to get further as the least busy one is. */
+bool progress_starved(const struct thread_track *track) {
+    return wants_processor(track) && track->busy < BUSY_SHARE;
+}
+
+/* A loop that is kept from a processor is given as much of one to get further as the least busy
+ * loop is, and no less than the job's steps would need. */
 static void allow_for_starving(const struct sighting *s) {
     struct thread_track *track = s->track;
-    double missed = s->history->interval * (1 - MAX(track->busy, 0) / BUSY_SHARE);
-    track->moved = MIN(track->moved + missed, s->history->now);
-    track->region_since = MIN(track->region_since + missed, s->history->now);
+    double needed = PATIENCE_FACTOR * s->owner->step_time / LEAST_PATIENCE;
+    double fair = MIN(MAX(needed, BUSY_SHARE), 1), now = s->history->now;
+    double missed = s->history->interval * MAX(1 - MAX(track->busy, 0) / fair, 0);
+    track->moved = MIN(track->moved + missed, now);
+    missed = MIN(missed, now - track->region_since);
+    track->region_since += missed;
+    track->starved_for += missed;
 }
 
 static void follow(const struct sighting *s, bool advanced) {
@@ -288,7 +298,7 @@ static void follow(const struct sighting *s, bool advanced) {
         note_pause(s);
         if (new_wait && !progress_cycling(track) && !(busy && in_open_loop))
             track->moved = now;
-        else if (in_open_loop && progress_starved(track))
+        else if (in_open_loop && wants_processor(track))
             allow_for_starving(s);
     }
     if (new_wait || advanced)

@@ -5,6 +5,9 @@
 
 /* A share of a processor above which a thread is at work, and not merely waking now and then. */
 #define BUSY_SHARE 0.10
+/* The patience: this many seconds at least, and this many times the job's longest step or pause. */
+#define LEAST_PATIENCE 45.0
+#define PATIENCE_FACTOR 3.0
 /* Heartbeats stay below this many bytes a second, and any real transfer is above it. */
 #define HEARTBEAT_RATE 2048.0
 

@@ -1,8 +1,8 @@
 #include "analysis/scene.h"
 
-static const double LEAST_PATIENCE = 45, MOST_PATIENCE = 1800, BRIEF_PATIENCE = 20;
-/* A wait is suspect at this many times the job's usual step, or its longest pause so far. */
-static const double PATIENCE_FACTOR = 3;
+#include "analysis/progress.h"
+
+static const double MOST_PATIENCE = 1800, BRIEF_PATIENCE = 20;
 
 static int by_rank(const void *a, const void *b) {
     const struct process_track *first = ((const struct chain *)a)->start->owner,
@@ -129,8 +129,11 @@ static void update_clocks(struct scene *scene, struct history *history) {
         if (track->principal)
             history->last_step = MAX(history->last_step, track->last_step);
     }
+    /* A wait for a processor is the machine's habit, and teaches no patience. */
+    bool starved = false;
     FOR_EACH (chain, scene->chains) {
         worked |= chain->end->kind == WAIT_NOTHING;
+        starved |= chain->end->kind == WAIT_BUSY_LOOP && progress_starved(chain->end->track);
         scene->excused |= chain_excused(chain);
         FOR_EACH (node, chain->path)
             history->last_move = MAX(history->last_move, (*node)->track->moved);
@@ -144,7 +147,7 @@ static void update_clocks(struct scene *scene, struct history *history) {
         if (!history->standing.time || history->standing.finding.confidence != CONFIDENCE_HIGH)
             history->longest_quiet = MAX(history->longest_quiet, history->quiet);
         history->quiet = 0;
-    } else if (!scene->excused && history->last_step && !scene->snapshot->suspended) {
+    } else if (!scene->excused && !starved && history->last_step && !scene->snapshot->suspended) {
         history->quiet += history->interval;
     }
 }

@@ -45,16 +45,13 @@ bool rule_endless_loop(const struct scene *scene, const struct chain *chain,
     }
     name_cause(diagnosis, CAUSE_ENDLESS_LOOP,
                say(scene, "%s goes round a loop in which nothing changes", say_node(scene, end)));
-    /* The age of a starved loop leaves out most of the time that it had to wait. */
-    if (progress_starved(end->track))
-        add_evidence(scene, diagnosis,
-                     "It computes whenever this overloaded machine lets it, but none of its "
-                     "variables has changed for %s.",
-                     say_time(scene, scene->history->now - end->track->variables_since));
-    else
-        add_evidence(scene, diagnosis,
-                     "It keeps a processor busy, but none of its variables has changed for %s.",
-                     say_time(scene, diagnosis->age));
+    /* The age leaves out the time that the loop was kept from a processor. */
+    double unchanged = MIN(diagnosis->age + end->track->starved_for,
+                           scene->history->now - end->track->variables_since);
+    add_evidence(scene, diagnosis, "It %s, but none of its variables has changed for %s.",
+                 progress_starved(end->track) ? "computes whenever this overloaded machine lets it"
+                                              : "keeps a processor busy",
+                 say_time(scene, MAX(unchanged, diagnosis->age)));
     diagnosis->finding.fix = say(
         scene, "find what should make the condition at %s false: nothing in the loop does.", line);
     return true;
