@@ -20,7 +20,7 @@ from harness import STALL_TIMEOUT, Watched, run_unstall, stall_option, verdict_o
 from harness_cgroup import memory_cgroup, memory_cgroup_parent
 from harness_job_pods import JobPod
 from harness_jobs import HEAVY_ENVS, JOBS, essence
-from harness_programs import events
+from harness_programs import events, shell_words, write
 from paths import BUILD, ENVS, ROOT, UNSTALL
 
 DEFAULT_PATIENCE = 45
@@ -264,6 +264,45 @@ def verdict_without_pidfds(job, sandbox):
 def test_an_early_exit_is_named_without_pidfds(sandbox):
     job = JOBS["exited_early_stopping"]
     assert_right(job, verdict_without_pidfds(job, sandbox))
+
+
+# With no counter, nothing shows that a rank went on stepping after its traceback.
+HANDLES_ERRORS = """
+    import time, traceback
+
+    def skip_bad_sample():
+        try:
+            int("x")
+        except ValueError:
+            traceback.print_exc()
+"""
+
+
+def run_two_without_pidfds(sandbox, ending):
+    """The shell reaps each rank at once, and keeps its status to itself."""
+    rank = shell_words(*write(sandbox, HANDLES_ERRORS, ending))
+    launch = f"export WORLD_SIZE=2; RANK=0 {rank} & RANK=1 {rank} & wait"
+    run = [UNSTALL, "run", "--run-dir", "run", "--", "sh", "-c", launch]
+    watched = Watched(
+        sandbox.start([BUILD / "tests/wrap_old_kernel", *run]), sandbox.folder / "run"
+    )
+    assert watched.wait() == 0
+    assert "ValueError" in watched.output()
+    return watched.first_verdict(*ALARMS)
+
+
+@pytest.mark.parametrize(
+    "ending",
+    ["skip_bad_sample(); time.sleep(15)", "skip_bad_sample(); time.sleep(2)\n" * 8],
+    ids=["once", "up_to_the_end"],
+)
+def test_a_handled_error_is_no_crash_where_the_status_is_unknown(sandbox, ending):
+    assert not run_two_without_pidfds(sandbox, ending)
+
+
+def test_a_crash_is_known_by_its_traceback_where_the_status_is_unknown(sandbox):
+    verdict = run_two_without_pidfds(sandbox, "time.sleep(8); int('x')")
+    assert (verdict["state"], verdict["findings"][0]["cause"]) == ("failed", "rank-crashed")
 
 
 def test_a_crash_without_pidfds_has_its_line_and_admits_a_guessed_rank(sandbox):

@@ -205,7 +205,8 @@ def test_a_stopped_rank_is_found_from_proc_alone(sandbox):
                 os.write(1, f"pid {os.getpid()} stops\\n".encode())
                 os.kill(os.getpid(), signal.SIGSTOP)
     """
-    close_every_python(sandbox)
+    if YAMA_SCOPE == 0:
+        close_every_python(sandbox)
     write(sandbox, program)
     job = sandbox.start([*POWERLESS, *THREE_RANKS])
     job.wait_for_output(" stops")
@@ -214,7 +215,7 @@ def test_a_stopped_rank_is_found_from_proc_alone(sandbox):
     finding = verdict["findings"][0]
     assert (finding["cause"], finding["where"]) == ("rank-stopped", None)
     assert finding["pids"] == [int(job.output().split()[1])]
-    assert_advised(verdict, CAP_ADD)
+    assert_advised(verdict, CAP_ADD, run_would_help=YAMA_SCOPE == 1)
 
 
 @pytest.mark.skipif(YAMA_SCOPE == 3, reason="not even root may read")

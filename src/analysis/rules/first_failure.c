@@ -29,14 +29,30 @@ static bool is_ended_for(const struct failure *leaver, const struct failure *oth
            ended->exited > left->exited && ended->exited < left->exited + AT_ONCE;
 }
 
+/* Nobody saw its status, and the traceback that is taken for its end may be of an error that it
+ * handled: it came well before the end, or had come before. */
+static bool may_have_finished(const struct scene *scene, const struct failure *failure) {
+    const struct process_track *process = failure->process;
+    const struct incident *incident = failure->incident;
+    if (!incident || !process->exited || process->status >= 0 || process->raised ||
+        process->oom_nearby || (scene->snapshot->ended && scene->snapshot->status > 0))
+        return false;
+    double left = process->leaving ? process->leaving : process->exited;
+    FOR_EACH (same, scene->history->incidents)
+        if (text_equal(same->message, incident->message) && same->time >= process->born &&
+            same->time < left - OUTPUT_SECONDS)
+            return true;
+    return false;
+}
+
 static struct aftermath survey_others(const struct scene *scene, const failure_list *failures,
                                       const struct failure *first) {
+    bool faulted = first->ending == ENDING_FAULT && !may_have_finished(scene, first);
     struct aftermath after = {.certain = true, .waited = scene->history->now - first->time};
     FOR_EACH (track, scene->history->processes)
         after.alive += track->ranked && !track->exited && !track->raised && track != first->process;
     FOR_EACH (chain, scene->chains) {
-        bool blocked = first->ending == ENDING_FAULT ? !chain_excused(chain)
-                                                     : needs_rank(chain, first->process->rank);
+        bool blocked = faulted ? !chain_excused(chain) : needs_rank(chain, first->process->rank);
         if (!scene->ranked || chain->start->owner->raised ||
             chain->start->owner == first->process || !blocked)
             continue;
@@ -190,7 +206,8 @@ bool rule_failure(const struct scene *whole, struct diagnosis *ret) {
     /* A program may kill its own workers when it is done with them. */
     bool dismissed = failure_signal(first->process) == SIGKILL && !first->process->oom_nearby &&
                      !scene->snapshot->status;
-    if ((first->ending == ENDING_QUIET || dismissed) && !after.waiting && !after.dragged_down.len)
+    bool harmless = first->ending == ENDING_QUIET || dismissed || may_have_finished(scene, first);
+    if (harmless && !after.waiting && !after.dragged_down.len)
         return false;
     /* One that left before the others could meet is a rank that is missing. */
     if (first->ending == ENDING_QUIET && !failure_signal(first->process) && after.joining &&
