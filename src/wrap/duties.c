@@ -180,8 +180,8 @@ bool keeper_step(struct keeper *keeper, double deadline) {
     if (fds[WITNESS].revents)
         replace_witness(keeper);
     uint64_t arrived = forward_step(&keeper->forwarder);
-    if (arrived & signal_bit(SIGWINCH))
-        follow_size(keeper);
+    /* Whatever has arrived: the terminal's SIGWINCH may have merged with one that we sent. */
+    follow_size(keeper);
     if (fds[JOB].revents && end_watch_fired(&keeper->job_end))
         keeper_note_job_end(keeper);
     reap(keeper);
