@@ -20,13 +20,14 @@ static bool needs_rank(const struct chain *chain, int rank) {
 
 /* MPI's launchers end every rank at once if one exits without finalizing, even with status 0. */
 static bool is_ended_for(const struct failure *leaver, const struct failure *other) {
-    static const double AT_ONCE = 2;
+    /* The launcher sees its descriptors close, so a victim can be gone a moment before it is. */
+    static const double AT_ONCE = 2, OVERTAKING = 0.25;
     const struct process_track *left = leaver->process, *ended = other->process;
     int signal = failure_signal(ended);
     return track_claim(left, RANK_FROM_MPI) && left->ranked && ended->ranked && left->exited &&
            left->status == 0 && !left->leaving &&
            (signal == SIGTERM || (signal == SIGKILL && !ended->oom_nearby)) &&
-           ended->exited > left->exited && ended->exited < left->exited + AT_ONCE;
+           ended->exited > left->exited - OVERTAKING && ended->exited < left->exited + AT_ONCE;
 }
 
 /* Nobody saw its status, and the traceback that is taken for its end may be of an error that it
