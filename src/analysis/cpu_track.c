@@ -53,7 +53,8 @@ static void update_on_cpu(struct arena *arena, struct history *history,
     }
     if (!track || !owner)
         return;
-    if (snapshot->depth > DEPTH_STEPS && process->backend.platform) {
+    /* The script may be what showed that it chose the CPU, and its frames go when it ends. */
+    if (snapshot->depth > DEPTH_STEPS && process->backend.platform && !owner->leaving) {
         track->backend = process->backend;
         track->other_pool = has_other_pool(process);
     }
