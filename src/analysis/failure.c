@@ -150,6 +150,19 @@ static enum ending judge_ending(const struct history *history, const struct fail
                : ENDING_FAULT;
 }
 
+static bool is_doubtful(const struct history *history, const struct failure *failure) {
+    const struct process_track *process = failure->process;
+    if (!failure->incident || !process->exited || process->status >= 0 || process->raised ||
+        process->oom_nearby)
+        return false;
+    double left = process->leaving ? process->leaving : process->exited;
+    FOR_EACH (same, history->incidents)
+        if (text_equal(same->message, failure->incident->message) && same->time >= process->born &&
+            same->time < left - OUTPUT_SECONDS)
+            return true;
+    return false;
+}
+
 static int by_time(const void *a, const void *b) {
     return ORDER(((const struct failure *)a)->time, ((const struct failure *)b)->time);
 }
@@ -197,6 +210,7 @@ failure_list failures_find(struct arena *arena, const struct history *history) {
         if (!failure->incident)
             failure->incident = find_logged(there, &failures, failure);
         failure->ending = judge_ending(there, failure);
+        failure->doubtful = is_doubtful(there, failure);
     }
     /* Late in a shutdown the interpreter has dropped its exception, and only the output shows it.
      * It closes its connections then too, so its peers may fail well before it has exited. */

@@ -3,6 +3,9 @@
 
 #include "analysis/history.h"
 
+/* For the traceback to reach us: a launcher prints it only after it has ended the other ranks. */
+#define OUTPUT_SECONDS 5.0
+
 enum ending {
     ENDING_FAULT,   /* An error of its own. */
     ENDING_QUIET,   /* Status 0, or a request to stop: a fault only if others needed it. */
@@ -15,6 +18,9 @@ struct failure {
     double time;
     enum ending ending;
     const struct incident *incident; /* What it printed; may be NULL. */
+    /* Nobody saw its status, and the incident may be an error that it handled: it came well before
+     * the end, or had come before. */
+    bool doubtful;
 };
 
 typedef LIST(struct failure) failure_list;

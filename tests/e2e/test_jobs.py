@@ -255,10 +255,14 @@ def test_why(job, sandbox):
     assert not process.ended()
 
 
-def verdict_without_pidfds(job, sandbox):
-    run = [UNSTALL, "run", "--run-dir", "run", "--", *prepare(job, sandbox, pause=0)]
+def watch_without_pidfds(sandbox, command):
+    run = [UNSTALL, "run", "--run-dir", "run", "--", *command]
     process = sandbox.start([BUILD / "tests/wrap_old_kernel", *run])
-    return Watched(process, sandbox.folder / "run").wait_for_state(*ALARMS)
+    return Watched(process, sandbox.folder / "run")
+
+
+def verdict_without_pidfds(job, sandbox):
+    return watch_without_pidfds(sandbox, prepare(job, sandbox, pause=0)).wait_for_state(*ALARMS)
 
 
 def test_an_early_exit_is_named_without_pidfds(sandbox):
@@ -282,10 +286,7 @@ def run_two_without_pidfds(sandbox, ending):
     """The shell reaps each rank at once, and keeps its status to itself."""
     rank = shell_words(*write(sandbox, HANDLES_ERRORS, ending))
     launch = f"export WORLD_SIZE=2; RANK=0 {rank} & RANK=1 {rank} & wait"
-    run = [UNSTALL, "run", "--run-dir", "run", "--", "sh", "-c", launch]
-    watched = Watched(
-        sandbox.start([BUILD / "tests/wrap_old_kernel", *run]), sandbox.folder / "run"
-    )
+    watched = watch_without_pidfds(sandbox, ["sh", "-c", launch])
     assert watched.wait() == 0
     assert "ValueError" in watched.output()
     return watched.first_verdict(*ALARMS)
@@ -303,6 +304,21 @@ def test_a_handled_error_is_no_crash_where_the_status_is_unknown(sandbox, ending
 def test_a_crash_is_known_by_its_traceback_where_the_status_is_unknown(sandbox):
     verdict = run_two_without_pidfds(sandbox, "time.sleep(8); int('x')")
     assert (verdict["state"], verdict["findings"][0]["cause"]) == ("failed", "rank-crashed")
+
+
+def test_a_handled_error_hides_no_later_crash_where_the_status_is_unknown(sandbox):
+    ending = """
+        import os
+        if os.environ["RANK"] == "0":
+            skip_bad_sample()
+            time.sleep(10)
+        else:
+            time.sleep(14)
+            {}["label"]
+    """
+    finding = run_two_without_pidfds(sandbox, ending)["findings"][0]
+    assert (finding["cause"], finding["ranks"]) == ("rank-crashed", [1])
+    assert "KeyError" in finding["summary"]
 
 
 def test_a_crash_without_pidfds_has_its_line_and_admits_a_guessed_rank(sandbox):

@@ -3,9 +3,6 @@
 
 #include "analysis/rules/rule.h"
 
-/* For the traceback to reach us: a launcher prints it only after it has ended the other ranks. */
-#define OUTPUT_SECONDS 5.0
-
 /* `rank-crashed`, or the cause that its error or the OOM killer's count shows. */
 void explain_crash(const struct scene *scene, const struct failure *failure,
                    struct diagnosis *diagnosis);

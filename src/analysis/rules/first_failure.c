@@ -30,20 +30,8 @@ static bool is_ended_for(const struct failure *leaver, const struct failure *oth
            ended->exited > left->exited - OVERTAKING && ended->exited < left->exited + AT_ONCE;
 }
 
-/* Nobody saw its status, and the traceback that is taken for its end may be of an error that it
- * handled: it came well before the end, or had come before. */
 static bool may_have_finished(const struct scene *scene, const struct failure *failure) {
-    const struct process_track *process = failure->process;
-    const struct incident *incident = failure->incident;
-    if (!incident || !process->exited || process->status >= 0 || process->raised ||
-        process->oom_nearby || (scene->snapshot->ended && scene->snapshot->status > 0))
-        return false;
-    double left = process->leaving ? process->leaving : process->exited;
-    FOR_EACH (same, scene->history->incidents)
-        if (text_equal(same->message, incident->message) && same->time >= process->born &&
-            same->time < left - OUTPUT_SECONDS)
-            return true;
-    return false;
+    return failure->doubtful && !(scene->snapshot->ended && scene->snapshot->status > 0);
 }
 
 static struct aftermath survey_others(const struct scene *scene, const failure_list *failures,
@@ -80,6 +68,18 @@ static const struct failure *find_first(const failure_list *failures, enum endin
         if (failure->ending == ending)
             return failure;
     return NULL;
+}
+
+/* A rank that may only have finished must not hide a later one that surely failed by itself.
+ * A SIGKILL may be the launcher's answer to the first. */
+static const struct failure *find_fault(const failure_list *failures) {
+    const struct failure *first = find_first(failures, ENDING_FAULT);
+    if (first && first->doubtful)
+        FOR_EACH (failure, *failures)
+            if (failure->ending == ENDING_FAULT && !failure->doubtful &&
+                failure_signal(failure->process) != SIGKILL)
+                return failure;
+    return first;
 }
 
 /* Those who time out are the victims, so the cause is whatever they were waiting for; or NULL. */
@@ -146,7 +146,7 @@ static const struct failure *find_leaver(const failure_list *failures) {
 }
 
 static const struct failure *choose_first(const failure_list *failures) {
-    const struct failure *fault = find_first(failures, ENDING_FAULT),
+    const struct failure *fault = find_fault(failures),
                          *timeout = find_first(failures, ENDING_TIMEOUT);
     const struct failure *quiet = find_first(failures, ENDING_QUIET),
                          *echo = find_first(failures, ENDING_ECHO);
