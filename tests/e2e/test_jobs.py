@@ -7,6 +7,7 @@ UNSTALL_RECORD=FOLDER       save a recording there of each job that was judged r
 Recordings hold line numbers, so record a job again after an edit that moves its lines.
 """
 
+import copy
 import json
 import os
 import re
@@ -329,17 +330,38 @@ def test_a_crash_without_pidfds_has_its_line_and_admits_a_guessed_rank(sandbox):
     assert finding["ranks"] == [3] or finding["confidence"] == "low"
 
 
-@pytest.mark.parametrize("minutes, state", [(4, "healthy"), (6, "slow")])
-def test_replay_of_a_sleep_that_goes_on_is_slow_and_never_stuck(minutes, state, tmp_path):
-    recording = ROOT / "tests/recordings/healthy_sleeps_once_in_a_while_loop.unstall"
+def replay_for_longer(name, folder, seconds, change=lambda snapshot, elapsed: None):
+    """The verdict if a job's last snapshot comes again at each of `seconds`, after `change`."""
+    recording = ROOT / f"tests/recordings/{name}.unstall"
     text = subprocess.run(["zstd", "-dc", recording], capture_output=True, check=True).stdout
     *lines, last, end = map(json.loads, text.splitlines())
-    for seconds in range(0, 60 * minutes, 5):
-        steady = last["snapshot"]["steady"] + seconds
-        lines.append({"snapshot": {**last["snapshot"], "steady": steady}})
-    longer = tmp_path / "longer"
+    for elapsed in seconds:
+        snapshot = copy.deepcopy(last["snapshot"])
+        snapshot["steady"] += elapsed
+        change(snapshot, elapsed)
+        lines.append({"snapshot": snapshot})
+    longer = folder / "longer"
     longer.write_text("".join(json.dumps(line) + "\n" for line in [*lines, end]))
-    verdict = verdict_of(run_unstall("why", "--json", "--from", longer))
+    return verdict_of(run_unstall("why", "--json", "--from", longer))
+
+
+def test_replay_of_a_rank_in_finalize_whose_stack_is_not_caught_again(tmp_path):
+    def poll(snapshot, elapsed):
+        _, leaver, waiter = (process["threads"][0] for process in snapshot["processes"])
+        leaver.pop("native", None)
+        leaver.update(state=ord("R"), call={"kind": "none"})
+        leaver["cpu"] += 0.12 * elapsed
+        leaver["sleeps"] += 3000 * elapsed
+        waiter["cpu"] += 0.5 * elapsed
+
+    name = "exited_mpi4py_waits_in_finalize"
+    assert_right(JOBS[name], replay_for_longer(name, tmp_path, range(60), poll))
+
+
+@pytest.mark.parametrize("minutes, state", [(4, "healthy"), (6, "slow")])
+def test_replay_of_a_sleep_that_goes_on_is_slow_and_never_stuck(minutes, state, tmp_path):
+    name = "healthy_sleeps_once_in_a_while_loop"
+    verdict = replay_for_longer(name, tmp_path, range(0, 60 * minutes, 5))
     assert verdict["state"] == state
     found = [(finding["cause"], finding["ranks"]) for finding in verdict["findings"]]
     assert found == ([("straggler", [0])] if state == "slow" else [])
