@@ -26,7 +26,8 @@ static bool is_near(const struct failure *failure, const struct incident *incide
     double earliest = MAX(failure->time - BEFORE_EXIT, process->last_step - 3);
     /* A job lives on after a warning that it has given up on its accelerator. */
     bool warning = incident->kind == INCIDENT_FALLBACK && !incident->frames.len;
-    return incident->kind != INCIDENT_LAUNCHER && !incident->in_thread && !warning &&
+    bool aftermath = incident->kind == INCIDENT_LAUNCHER || incident->kind == INCIDENT_AT_EXIT;
+    return !aftermath && !incident->in_thread && !warning &&
            ((incident->time >= earliest && incident->time <= failure->time + AFTER_EXIT) ||
             (process->raised && !process->last_step));
 }

@@ -212,6 +212,7 @@ static const struct {
     [INCIDENT_DEVICE] = {SAYS_CAUSE, CAUSE_DEVICE_HANG},
     [INCIDENT_FALLBACK] = {SAYS_CAUSE, CAUSE_CPU_FALLBACK},
     [INCIDENT_PREEMPTED] = {SAYS_CAUSE, CAUSE_PREEMPTED},
+    [INCIDENT_AT_EXIT] = {SAYS_HINT, CAUSE_RANK_EXITED},
 };
 
 struct message_entry entries_from_row(struct arena *arena, enum incident_kind kind,

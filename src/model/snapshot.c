@@ -16,7 +16,7 @@ const char *const source_names[] = {"jax",      "call",        "environment", "m
 const char *const incident_names[] = {
     "error",       "echo",     "timeout",  "interrupt",   "launcher", "memory",
     "shm",         "mismatch", "port",     "unreachable", "config",   "version",
-    "device-busy", "device",   "fallback", "preempted",   NULL};
+    "device-busy", "device",   "fallback", "preempted",   "at-exit",  NULL};
 
 static SCHEMA(counter, SCALAR(counter, name), SCALAR(counter, value), SCALAR(counter, shared));
 

@@ -283,6 +283,7 @@ enum incident_kind {
     INCIDENT_DEVICE,    /* A device or its driver reported a fault. */
     INCIDENT_FALLBACK,  /* A framework gave up on the accelerator. */
     INCIDENT_PREEMPTED, /* The scheduler has taken the job's nodes back. */
+    INCIDENT_AT_EXIT,   /* A runtime's threads were cut off by the program's end. */
 };
 
 /* A traceback or a known error message in the job's output. */
