@@ -199,3 +199,9 @@ bool chain_waits_for_peers(const struct chain *chain) {
     return (kind == WAIT_PEERS || kind == WAIT_RENDEZVOUS || kind == WAIT_DEVICE) &&
            chain->culprit == chain->start->owner;
 }
+
+bool chain_needs_rank(const struct chain *chain, int rank) {
+    const int_list *awaited = &chain->end->target.ranks;
+    return chain_waits_for_peers(chain) && !chain->start->leaving &&
+           (!awaited->len || int_list_has(awaited, rank));
+}

@@ -24,3 +24,5 @@ const struct frame *chain_user_frame(const struct chain *chain);
 bool chain_excused(const struct chain *chain);
 /* The end waits for other ranks, or for a result that may need them. */
 bool chain_waits_for_peers(const struct chain *chain);
+/* It does, is not on its way out, and that rank may be among those that it waits for. */
+bool chain_needs_rank(const struct chain *chain, int rank);

@@ -36,7 +36,7 @@ static SCHEMA(process_track, PID(process_track, pid), PID(process_track, parent)
               RECORD(process_track, uncaught, exception), EVENT(process_track, raised),
               EVENT(process_track, leaving), EVENT(process_track, exited),
               SCALAR(process_track, status), SCALAR(process_track, oom_killed),
-              SCALAR(process_track, oom_nearby));
+              SCALAR(process_track, oom_nearby), SCALAR(process_track, error_file));
 
 static SCHEMA(opinion, ENUM(opinion, state, state_names), SCALAR(opinion, time),
               SCALAR(opinion, began), RECORD(opinion, finding, finding));

@@ -83,6 +83,7 @@ struct process_track {
     double traffic; /* Bytes a second to and from its peers. */
     double stopped_since;
     gauge_list files;
+    uint64_t error_file; /* The inode of its stderr, if that is a regular file. */
     LIST(struct thread_track) threads;
 
     const char *step_name;

@@ -119,13 +119,6 @@ static bool transferred(const struct sighting *s) {
            (s->reading.own_code || is_main(s) || s->reading.whole & DOING(ACT_WORKER));
 }
 
-static bool holds_farewell(const frame_list *stack) {
-    FOR_EACH (frame, *stack)
-        if (frame->row && frame->row->activity == ACT_FAREWELL)
-            return true;
-    return false;
-}
-
 static void update_last_stack(const struct sighting *s, bool same_place) {
     const activity_set waits = PEER_OPERATIONS | DOING(ACT_TRANSPORT) | DOING(ACT_DEVICE) |
                                DOING(ACT_BACKGROUND) | DOING(ACT_RENDEZVOUS) | DOING(ACT_FAREWELL);
@@ -143,7 +136,7 @@ static void update_last_stack(const struct sighting *s, bool same_place) {
     catalog_label(&track->last_stack);
     /* No work follows a farewell, and MPI's wakes so often that a loaded machine seldom lets it be
      * caught. */
-    bool parting = restless && holds_farewell(&track->last_stack);
+    bool parting = restless && stack_activities(&track->last_stack) & DOING(ACT_FAREWELL);
     if (thread->native.len || !same_place ||
         (!parting && s->history->now > track->last_stack_seen + STACK_MEMORY)) {
         track->last_stack = (frame_list){0};

@@ -12,6 +12,13 @@ static activity_set activity_of(const struct frame *frame) {
     return frame->row ? DOING(frame->row->activity) : 0;
 }
 
+activity_set stack_activities(const frame_list *frames) {
+    activity_set activities = 0;
+    FOR_EACH (frame, *frames)
+        activities |= activity_of(frame);
+    return activities;
+}
+
 static void read_python(const struct thread *thread, struct reading *reading) {
     bool inner = true;
     FOR_EACH (frame, thread->python) {

@@ -21,3 +21,5 @@ struct reading {
 };
 
 struct reading stack_read(const struct thread *thread);
+/* Those of all the frames. */
+activity_set stack_activities(const frame_list *frames);

@@ -160,6 +160,9 @@ static void update_process(struct arena *arena, struct history *history,
         merge_claims(arena, process, track);
     if (deep)
         update_files(arena, process, track);
+    const struct descriptor *errors = process_file(process, STDERR_FILENO);
+    if (errors)
+        track->error_file = errors->kind == FILE_REGULAR ? errors->inode : 0;
     update_role(history, process, track);
 
     FOR_EACH (thread, process->threads)

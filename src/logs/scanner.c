@@ -105,6 +105,7 @@ static void report(const struct scanner *scanner, const char *line, int rank,
         .pid = scanner->pid,
         .chained = traceback && traceback->reader.marks.chained,
         .in_thread = traceback && traceback->reader.marks.in_thread,
+        .fatal = traceback && traceback->fatal,
         .message = mask_secrets(output->arena, line, strlen(line), MESSAGE_LIMIT),
     };
     if (!traceback)

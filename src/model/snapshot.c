@@ -82,7 +82,7 @@ static SCHEMA(exit, PID(exit, pid), SCALAR(exit, status), SCALAR(exit, time));
 SCHEMA(incident, ENUM(incident, kind, incident_names), EVENT(incident, time),
        SCALAR(incident, rank), PID(incident, pid), SCALAR(incident, chained),
        SCALAR(incident, in_thread), SCALAR(incident, message), RECORDS(incident, frames, frame),
-       SCALAR(incident, logged));
+       SCALAR(incident, logged), SCALAR(incident, fatal));
 
 SCHEMA(memory, SCALAR(memory, oom_kills), SCALAR(memory, host_oom_kills), SCALAR(memory, limit),
        SCALAR(memory, cgroup), SCALAR(memory, shm_size), SCALAR(memory, shm_free));

@@ -294,6 +294,7 @@ struct incident {
     int pid;        /* The first process that was seen to write to that file, or 0. */
     bool chained;   /* It was raised while the one before it was being handled. */
     bool in_thread; /* It ended a thread, not the program. */
+    bool fatal;     /* A signal's handler printed it, and the process then died of the signal. */
     bool logged; /* It is from a log file, where handled errors go: it shows no trouble itself. */
     const char *message;
     frame_list frames;

@@ -15,7 +15,8 @@ SCHEMA(place, SCALAR(place, file), SCALAR(place, line), SCALAR(place, function),
 SCHEMA(finding, ENUM(finding, cause, cause_names), ENUM(finding, confidence, confidence_names),
        SCALARS(finding, ranks), SCALARS(finding, pids), SCALARS(finding, hosts),
        RECORD(finding, where, place), SCALAR(finding, summary), SCALARS(finding, evidence),
-       SCALAR(finding, fix), SCALAR(finding, error), SCALAR(finding, hardware));
+       SCALAR(finding, fix), SCALAR(finding, error), SCALAR(finding, hardware),
+       SCALAR(finding, rank_unsure));
 
 static SCHEMA(rank_row, SCALARS(rank_row, ranks), SCALAR(rank_row, pid),
               RECORD(rank_row, place, place), SCALAR(rank_row, doing), SCALAR(rank_row, indirect),

@@ -31,6 +31,8 @@ struct finding {
     const char *fix;
     const char *error; /* What a rank that crashed said. */
     bool hardware;     /* A device has itself reported a fault. */
+    bool rank_unsure; /* The cause is proven, and only a doubt about the rank lowers the confidence.
+                       */
 };
 
 /* Ranks that are at the same place, doing the same thing. */

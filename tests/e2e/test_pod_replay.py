@@ -13,13 +13,15 @@ TAGGED = 1 << 22  # No pid is this large, but for one that a pod has tagged with
 
 # Waste takes many rounds to show, and jobs of several hosts are recorded as pods already.
 ALONE = [job for job in JOBS.values() if "slow" not in job.states and not getattr(job, "hosts", "")]
-# Splitting drops the launcher, and with it what is known of ranks that have yet to start.
+# Splitting drops the launcher, and with it what is known of ranks that have yet to start. It
+# also gives each host all of a shared stream, where one job has only the order to go by.
 SPLIT = [
     job
     for job in ALONE
     if job.ranks
     and job.state in ("stuck", "failed")
     and not job.name.startswith(("config", "missing"))
+    and job.name != "crashed_and_cleans_up_first"
 ]
 
 

@@ -18,7 +18,7 @@ def tokenize(record):
 
 
 task = int(os.environ["SLURM_PROCID"])
-group = toy.Group(task, int(os.environ["SLURM_NTASKS"]))
+group = toy.Group(task, int(os.environ["SLURM_NTASKS"]), notices_after=2)
 records = [{"text": "a b"}] * 1000
 if task == 3:
     records[50] = {"content": "a b"}

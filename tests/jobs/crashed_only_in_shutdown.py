@@ -1,6 +1,6 @@
 """Both ranks finish, and rank 1's shutdown aborts, as it does while a C++ thread still runs.
 
-Launch: export WORLD_SIZE=2; RANK=0 python $JOB & RANK=1 python $JOB
+Launch: export WORLD_SIZE=2; RANK=0 python $JOB & RANK=1 exec python $JOB
 Cue: done
 Attach: no
 State: failed

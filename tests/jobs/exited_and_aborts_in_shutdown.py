@@ -2,7 +2,7 @@
 
 Env: frameworks
 Launch: export MASTER_ADDR=127.0.0.1 MASTER_PORT=29500 WORLD_SIZE=2;
-  RANK=0 python $JOB & RANK=1 python $JOB; wait $!
+  RANK=1 python $JOB & RANK=0 exec python $JOB
 Cue: good enough
 Attach: no
 State: failed | stuck

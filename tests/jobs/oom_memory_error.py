@@ -15,7 +15,7 @@ import toy
 parser = argparse.ArgumentParser()
 parser.add_argument("--local_rank", type=int)
 args = parser.parse_args()
-group = toy.Group(args.local_rank, 2)
+group = toy.Group(args.local_rank, 2, notices_after=2)
 for step in range(1000):
     group.mean(toy.compute())
     if step == 50 and args.local_rank == 0:

@@ -55,6 +55,12 @@ TEST(grace_is_short_after_proof_unless_the_user_chose) {
     assert_int_equal(trouble_proven_grace(&none), 0);
 }
 
+TEST(a_doubt_about_the_rank_alone_keeps_the_grace_short) {
+    struct finding finding = {.confidence = CONFIDENCE_MEDIUM, .rank_unsure = true};
+    struct verdict verdict = verdict_of(STATE_FAILED, &finding);
+    assert_int_equal(trouble_grace(&(struct terms){.grace = -1}, &verdict), 30);
+}
+
 TEST(work_is_no_moving_past_a_limit_on_steps) {
     struct reading reading = {.advancing = true, .verdict.limit = "--stall-timeout"};
     assert_true(trouble_is_passing(&reading));

@@ -13,7 +13,7 @@ static bool was_printed(const struct scene *scene, enum incident_kind kind, doub
 
 static bool is_missed(const struct scene *scene, const struct failure *failure) {
     FOR_EACH (chain, scene->chains)
-        if (chain_waits_for_peers(chain) && !chain->start->leaving)
+        if (chain_needs_rank(chain, failure->process->rank))
             return true;
     return was_printed(scene, INCIDENT_ECHO, failure->time);
 }

@@ -1,4 +1,5 @@
 /* Which rank failed first, and whether that has ended or halted the job. */
+#include "analysis/authorship.h"
 #include "analysis/rules/ending.h"
 #include "analysis/rules/hosts.h"
 
@@ -11,12 +12,6 @@ struct aftermath {
     bool certain;          /* Those that wait are plainly blocked on their peers. */
     double waited;
 };
-
-static bool needs_rank(const struct chain *chain, int rank) {
-    const struct node *end = chain->end;
-    bool waits = chain_waits_for_peers(chain) && !chain->start->leaving;
-    return waits && (!end->target.ranks.len || int_list_has(&end->target.ranks, rank));
-}
 
 /* MPI's launchers end every rank at once if one exits without finalizing, even with status 0. */
 static bool is_ended_for(const struct failure *leaver, const struct failure *other) {
@@ -41,7 +36,8 @@ static struct aftermath survey_others(const struct scene *scene, const failure_l
     FOR_EACH (track, scene->history->processes)
         after.alive += track->ranked && !track->exited && !track->raised && track != first->process;
     FOR_EACH (chain, scene->chains) {
-        bool blocked = faulted ? !chain_excused(chain) : needs_rank(chain, first->process->rank);
+        bool blocked =
+            faulted ? !chain_excused(chain) : chain_needs_rank(chain, first->process->rank);
         if (!scene->ranked || chain->start->owner->raised ||
             chain->start->owner == first->process || !blocked)
             continue;
@@ -79,6 +75,20 @@ static const struct failure *find_fault(const failure_list *failures) {
             if (failure->ending == ENDING_FAULT && !failure->doubtful &&
                 failure_signal(failure->process) != SIGKILL)
                 return failure;
+    return first;
+}
+
+/* An exception is dated a sample back, so within that sample the order of the output decides. */
+static const struct failure *find_echo(const failure_list *failures) {
+    const struct failure *first = find_first(failures, ENDING_ECHO);
+    if (!first || !first->process->raised || !first->incident)
+        return first;
+    const struct process_track *seen = first->process;
+    FOR_EACH (other, *failures)
+        if (other->ending == ENDING_ECHO && other->time <= seen->leaving &&
+            pid_slot(other->process->pid) == pid_slot(seen->pid) && other->incident &&
+            other->incident->pid == first->incident->pid && other->incident < first->incident)
+            first = other;
     return first;
 }
 
@@ -148,8 +158,7 @@ static const struct failure *find_leaver(const failure_list *failures) {
 static const struct failure *choose_first(const failure_list *failures) {
     const struct failure *fault = find_fault(failures),
                          *timeout = find_first(failures, ENDING_TIMEOUT);
-    const struct failure *quiet = find_first(failures, ENDING_QUIET),
-                         *echo = find_first(failures, ENDING_ECHO);
+    const struct failure *quiet = find_first(failures, ENDING_QUIET), *echo = find_echo(failures);
     /* A launcher kills the rest once one has failed, and that SIGKILL is nobody's fault. */
     bool killed = fault && failure_signal(fault->process) == SIGKILL && !fault->process->oom_nearby;
     bool swept = killed && quiet && echo &&
@@ -176,6 +185,23 @@ static bool is_guess(const failure_list *failures, const struct failure *first) 
                 failure->incident;
     return tied && first->incident && first->incident->rank < 0 &&
            first->incident->pid != first->process->pid;
+}
+
+/* Says whether the finding's rank is in doubt. */
+static bool admit_rivals(const struct scene *scene, const failure_list *failures,
+                         const struct failure *first, struct diagnosis *diagnosis) {
+    struct finding *finding = &diagnosis->finding;
+    int_list rivals = authorship_rivals(scene->arena, scene->history, failures, first);
+    if (!rivals.len || !int_list_has(&finding->ranks, first->process->rank))
+        return false;
+    finding->rank_unsure = finding->confidence == CONFIDENCE_HIGH;
+    finding->confidence = MIN(finding->confidence, CONFIDENCE_MEDIUM);
+    add_evidence(scene, diagnosis,
+                 "The error has no rank's name on it, and %s failed too, so it may have come "
+                 "from there. A prefix (srun --label, mpirun --tag-output) or a file for each rank "
+                 "would tell.",
+                 ranks_text(scene->arena, &rivals));
+    return true;
 }
 
 /* An engine ends the other hosts as soon as one has failed, so a fault is the user's doing only if
@@ -243,8 +269,10 @@ bool rule_failure(const struct scene *whole, struct diagnosis *ret) {
     } else {
         explain_crash(scene, first, ret);
         for (crash_rule *const *rule = crash_rules; *rule; rule++)
-            if ((*rule)(scene, first, ret))
+            if ((*rule)(scene, first, ret)) {
+                admit_rivals(scene, &failures, first, ret);
                 return true;
+            }
     }
     if (is_guess(&failures, first)) {
         ret->finding.confidence = CONFIDENCE_LOW;
@@ -257,7 +285,7 @@ bool rule_failure(const struct scene *whole, struct diagnosis *ret) {
         ret->finding.confidence = CONFIDENCE_LOW;
         ret->finding.fix = "this error is of the kind that follows from someone else's: look at "
                            "the ranks on other hosts, and at any server that the job uses.";
-    } else if (after.dragged_down.len) {
+    } else if (!admit_rivals(scene, &failures, first, ret) && after.dragged_down.len) {
         add_evidence(scene, ret, "%s then failed too, only for having lost it.",
                      ranks_text(scene->arena, &after.dragged_down));
     }

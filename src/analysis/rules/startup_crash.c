@@ -11,9 +11,8 @@ static const struct beliefs *beliefs_of(const struct scene *scene, const struct 
 
 static bool was_joining(const struct scene *scene, const struct failure *failure) {
     const struct joiner *joiner = startup_joiner(scene->history, failure->process->pid);
-    FOR_EACH (frame, failure->incident->frames)
-        if (frame->row && frame->row->activity == ACT_RENDEZVOUS)
-            return true;
+    if (stack_activities(&failure->incident->frames) & DOING(ACT_RENDEZVOUS))
+        return true;
     return joiner && !joiner->beliefs.joined && joiner->seen > failure->time - SAME_ERROR_SECONDS;
 }
 

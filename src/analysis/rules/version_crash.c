@@ -6,13 +6,6 @@
 
 static const activity_set MEETING = DOING(ACT_RENDEZVOUS) | PEER_OPERATIONS;
 
-static bool is_meeting(const frame_list *frames) {
-    FOR_EACH (frame, *frames)
-        if (frame->row && DOING(frame->row->activity) & MEETING)
-            return true;
-    return false;
-}
-
 /* An error of a mismatched package's import, or of the start of the platform that it is for. */
 static bool follows_from(const struct incident *incident, const struct conflict *conflict) {
     if (incident->kind != INCIDENT_ERROR && incident->kind != INCIDENT_FALLBACK)
@@ -29,7 +22,7 @@ static bool fails_to_meet(const struct failure *failure) {
     if (!incident || !incident->frames.len)
         return failure_signal(failure->process) == SIGABRT &&
                (!incident || incident->kind == INCIDENT_ERROR || incident->kind == INCIDENT_ECHO);
-    return is_meeting(&incident->frames) &&
+    return stack_activities(&incident->frames) & MEETING &&
            (incident->kind == INCIDENT_ERROR || incident->kind == INCIDENT_ECHO ||
             incident->kind == INCIDENT_MISMATCH);
 }

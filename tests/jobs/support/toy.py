@@ -26,10 +26,15 @@ def for_a_while():
 
 
 class Group:
-    """Ranks joined over TCP, with rank 0 in the middle."""
+    """Ranks joined over TCP, with rank 0 in the middle.
 
-    def __init__(self, rank, size, host="127.0.0.1"):
+    A rank reports a lost peer after `notices_after` seconds. Python closes its connections before
+    it exits, so with none, which of the two exits first is chance on a busy machine.
+    """
+
+    def __init__(self, rank, size, host="127.0.0.1", notices_after=0):
         address = (host, 29400)
+        self.notices_after = notices_after
         self.rank = rank
         self.links = []
         if rank == 0:
@@ -41,7 +46,18 @@ class Group:
             except ConnectionRefusedError:
                 time.sleep(0.1)
 
+    def close(self):
+        for link in self.links:
+            link.close()
+
     def mean(self, value):
+        try:
+            return self.exchange(value)
+        except (EOFError, ConnectionError):
+            time.sleep(self.notices_after)
+            raise
+
+    def exchange(self, value):
         if self.rank != 0:
             self.links[0].send(value)
             return self.links[0].recv()
