@@ -9,6 +9,8 @@
 static const double BEFORE_EXIT = 60, AFTER_EXIT = 40;
 /* Output is dated when it is read, so what one sample has read lies within this. */
 static const double SAME_SAMPLE = 0.1;
+/* Longer than a shutdown, and than the usual time between samples. */
+static const double LONG_GONE = 2;
 
 static bool is_near(const struct failure *failure, const struct incident *incident) {
     const struct process_track *process = failure->process;
@@ -67,23 +69,39 @@ static bool has_raised(const struct process_track *process, const struct inciden
            text_equal(held->function, shown->function);
 }
 
-/* It lived to exit, so the last words of one that a signal ended are another's. */
-static bool has_outlived(const struct process_track *process, const struct incident *incident) {
-    return incident->fatal && process->exited && process->status >= 0 && !failure_signal(process);
+static bool has_faulted(const struct process_track *process) {
+    int signal = failure_signal(process);
+    return signal && signal != SIGTERM && signal != SIGKILL;
 }
 
-/* It had exited, and an echo had come, before the error came and another failed: as when that one
- * closes its connections in a `finally`. */
-static bool has_left_before(const failure_list *failures, const struct process_track *process,
-                            const struct incident *echo, const struct incident *error) {
-    if (!echo->frames.len || !process->exited || process->exited > echo->time ||
-        error->time < echo->time + SAME_SAMPLE)
+/* It lived to exit, so the last words of one that a signal ended are another's, or its worker's. */
+static bool has_outlived(const struct history *history, const struct process_track *process,
+                         const struct incident *incident) {
+    if (!incident->fatal || !process->exited || process->status < 0 || failure_signal(process))
         return false;
-    FOR_EACH (other, *failures)
-        if (are_neighbours(other->process, process) && other->process->status != 0 &&
-            !failure_signal(other->process) &&
-            (!other->process->exited || other->process->exited > echo->time))
+    FOR_EACH (child, history->processes)
+        if (child->parent == process->pid && !child->ranked && child->exited &&
+            (child->status < 0 || has_faulted(child)))
+            return false;
+    return true;
+}
+
+/* Whether a process that could take either printed the echo, and another the error. */
+static bool is_anothers(const failure_list *failures, const struct process_track *process,
+                        const struct incident *error, const struct incident *echo) {
+    if (has_raised(process, error) || has_raised(process, echo))
+        return !has_raised(process, error);
+    /* One that closes its connections in a `finally` prints only when its victims are long gone. */
+    double after = process->exited + LONG_GONE;
+    bool late = process->exited && error->time > after && echo->frames.len &&
+                error->time > echo->time + SAME_SAMPLE;
+    FOR_EACH (failure, *failures) {
+        const struct process_track *other = failure->process;
+        bool outlasted = other->status != 0 && !failure_signal(other) &&
+                         (!other->exited || other->exited > after);
+        if (are_neighbours(other, process) && (has_raised(other, error) || (late && outlasted)))
             return true;
+    }
     return false;
 }
 
@@ -111,13 +129,13 @@ static const struct incident *find_printed(const struct history *history,
             if (!echo || (!has_raised(process, echo) && has_raised(process, incident)))
                 echo = incident;
         } else if ((!error || alone) && !is_taken(failures, incident) &&
-                   !has_outlived(process, incident)) {
+                   !has_outlived(history, process, incident)) {
             error = incident;
         }
     }
-    bool anothers = echo && error && !has_raised(process, error) &&
-                    (has_raised(process, echo) || has_left_before(failures, process, echo, error));
-    return own ? own : error && !anothers ? error : echo;
+    if (own)
+        return own;
+    return error && !(echo && is_anothers(failures, process, error, echo)) ? error : echo;
 }
 
 static bool is_told(const failure_list *failures, const struct incident *incident) {
@@ -150,8 +168,8 @@ static const struct incident *find_logged(const struct history *history,
 
 /* A death by signal leaves no traceback, so one that is near is another's, unless the process was
  * on its way out already. An abort has a message, and faulthandler speaks for a segfault. */
-static bool could_have_printed(const struct history *history, const struct process_track *process,
-                               const struct incident *incident) {
+static bool fits_its_end(const struct history *history, const struct process_track *process,
+                         const struct incident *incident) {
     const struct process_track *author;
     int signal = failure_signal(process);
     bool own = is_signed(history, incident, &author);
@@ -167,33 +185,47 @@ const struct incident *authorship_find(const struct history *history, const fail
     const struct process_track *process = failure->process;
     const struct incident *printed =
         process->status == 0 && !process->raised ? NULL : find_printed(history, failures, failure);
-    return printed && could_have_printed(history, process, printed)
+    return printed && fits_its_end(history, process, printed)
                ? printed
                : find_logged(history, failures, failure);
 }
 
-/* Neither the output nor its interpreter shows that what it was given is its own. */
-static bool is_by_order(const struct history *history, const struct failure *failure) {
+bool authorship_is_signed(const struct history *history, const struct incident *incident) {
     const struct process_track *author;
-    return failure->incident && !failure->incident->logged && !failure->process->raised &&
-           !is_signed(history, failure->incident, &author);
+    return is_signed(history, incident, &author);
 }
 
-/* All that a process has printed is read by the first sample after its exit. */
-static bool was_in_time(const struct failure *failure, const struct incident *echo) {
+/* Whether an echo came that it could have printed itself. All that a process has printed is read by
+ * the first sample after its exit. */
+static bool may_have_echoed(const struct history *history, const struct failure *failure) {
     double exited = failure->process->exited, read = failure->incident->time;
-    return !exited || echo->time < (exited < read ? read + SAME_SAMPLE : exited + OUTPUT_SECONDS);
+    double latest = exited < read ? read + SAME_SAMPLE : exited + OUTPUT_SECONDS;
+    FOR_EACH (incident, history->incidents)
+        if (incident->kind == INCIDENT_ECHO && !incident->logged && is_near(failure, incident) &&
+            (!exited || incident->time < latest) && !authorship_is_signed(history, incident))
+            return true;
+    return false;
+}
+
+/* A launcher may have killed it in its shutdown, so it need not have been given an echo. */
+static bool may_have_printed(const struct history *history, const struct failure *failure,
+                             const struct incident *error) {
+    const struct incident *own = failure->incident;
+    return failure->process->status != 0 && !failure->process->raised &&
+           (!own || (is_echo(own) && !authorship_is_signed(history, own))) &&
+           !has_outlived(history, failure->process, error);
 }
 
 int_list authorship_rivals(struct arena *arena, const struct history *history,
                            const failure_list *failures, const struct failure *failure) {
+    const struct incident *error = failure->incident;
     int_list rivals = {0};
-    if (failure->ending != ENDING_FAULT || !is_by_order(history, failure))
+    if (failure->ending != ENDING_FAULT || failure->process->raised || !error || error->logged ||
+        authorship_is_signed(history, error) || !may_have_echoed(history, failure))
         return rivals;
     FOR_EACH (other, *failures)
-        if (other->ending == ENDING_ECHO && are_neighbours(other->process, failure->process) &&
-            is_by_order(history, other) && !has_outlived(other->process, failure->incident) &&
-            was_in_time(failure, other->incident))
+        if (are_neighbours(other->process, failure->process) &&
+            may_have_printed(history, other, error))
             track_add_ranks(arena, &rivals, other->process);
     return rivals;
 }

@@ -10,6 +10,7 @@
  * the answer in it. */
 const struct incident *authorship_find(const struct history *history, const failure_list *failures,
                                        const struct failure *failure);
+bool authorship_is_signed(const struct history *history, const struct incident *incident);
 /* The ranks whose error it may have been instead: a rank closes its connections before it exits,
  * and a peer that fails on them may overtake it. */
 int_list authorship_rivals(struct arena *arena, const struct history *history,

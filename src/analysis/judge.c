@@ -126,8 +126,7 @@ void verdict_adopt(const struct scene *scene, const struct opinion *opinion,
 static bool says_more(const struct diagnosis *latest, const struct opinion *old) {
     if (latest->state != old->state)
         return gravity[latest->state] > gravity[old->state] || latest->due == 0;
-    return latest->finding.cause != old->finding.cause &&
-           latest->finding.confidence == CONFIDENCE_HIGH;
+    return latest->finding.cause != old->finding.cause && finding_is_proven(&latest->finding);
 }
 
 /* An alarm stays as it was raised until the job moves: a poller caught awake, or at another line of

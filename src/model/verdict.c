@@ -30,6 +30,10 @@ SCHEMA(verdict, SCALAR(verdict, time), SCALAR(verdict, host), SCALAR(verdict, ho
        RECORDS(verdict, findings, finding), RECORDS(verdict, rows, rank_row),
        SCALARS(verdict, notes));
 
+bool finding_is_proven(const struct finding *finding) {
+    return finding->confidence == CONFIDENCE_HIGH || finding->rank_unsure;
+}
+
 uint64_t verdict_identity(const struct verdict *verdict) {
     uint64_t hash = hash_number(0, verdict->state);
     if (!verdict->settled || !verdict->findings.len)

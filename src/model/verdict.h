@@ -74,6 +74,8 @@ struct verdict {
 extern const char *const state_names[], *const confidence_names[];
 extern const struct schema verdict_schema, finding_schema, place_schema;
 
+/* Whether its cause is, even if its rank is not. */
+bool finding_is_proven(const struct finding *finding);
 /* Equal for two verdicts that say the same: state, first cause, ranks and line; and for a slow job,
  * its other causes and the reminder. */
 uint64_t verdict_identity(const struct verdict *verdict);

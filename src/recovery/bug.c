@@ -13,7 +13,7 @@
 static const double USUAL_GAP = 1.5, LONGEST_GAP = 6, GAP_SHARE = 0.05;
 
 static bool is_setting(const struct finding *finding) {
-    return finding->confidence == CONFIDENCE_HIGH &&
+    return finding_is_proven(finding) &&
            (finding->cause == CAUSE_CONFIG_MISMATCH || finding->cause == CAUSE_VERSION_MISMATCH ||
             finding->cause == CAUSE_WRONG_COORDINATOR);
 }

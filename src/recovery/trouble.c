@@ -29,8 +29,7 @@ double trouble_proven_grace(const struct terms *terms) {
 }
 
 double trouble_grace(const struct terms *terms, const struct verdict *verdict) {
-    const struct finding *root = verdict->findings.len ? verdict->findings.at : NULL;
-    bool proven = root ? root->confidence == CONFIDENCE_HIGH || root->rank_unsure
-                       : verdict->state == STATE_FAILED;
+    bool proven = verdict->findings.len ? finding_is_proven(verdict->findings.at)
+                                        : verdict->state == STATE_FAILED;
     return proven || terms->grace >= 0 ? trouble_proven_grace(terms) : UNPROVEN_GRACE;
 }

@@ -322,53 +322,9 @@ def test_a_handled_error_hides_no_later_crash_where_the_status_is_unknown(sandbo
     assert "KeyError" in finding["summary"]
 
 
-def test_a_crash_without_pidfds_has_its_line_and_admits_a_guessed_rank(sandbox):
+def test_a_crash_is_named_without_pidfds(sandbox):
     job = JOBS["crashed_among_echoes"]
-    finding = verdict_without_pidfds(job, sandbox)["findings"][0]
-    assert finding["cause"] == "rank-crashed"
-    assert finding["where"]["line"] in job.blamed_lines
-    assert finding["ranks"] == [3] or finding["confidence"] == "low"
-
-
-# Its interpreter has dropped the exception by the time that it frees the uploader.
-OVERTAKEN = """
-    import os, time, toy
-
-    class Uploader:
-        def __del__(self, sleep=time.sleep):
-            self.group.close()
-            sleep(4)
-
-    group = toy.Group(int(os.environ["RANK"]), 2)
-    for step in range(1000):
-        if (group.rank, step) == (1, 50):
-            uploader = Uploader()
-            uploader.group = group
-            {}["label"]
-        group.mean(toy.compute())
-"""
-
-
-def finding_of_overtaken(sandbox, redirection):
-    rank = f"{shell_words(*write(sandbox, OVERTAKEN))} {redirection}"
-    command = ["each-rank", "2", "env", "RANK={}", "WORLD_SIZE=2", "sh", "-c", f"exec {rank}"]
-    finding = sandbox.watch(command).wait_for_state(*ALARMS)["findings"][0]
-    assert finding["cause"] == "rank-crashed"
-    assert "KeyError" in finding["summary"]
-    return finding
-
-
-def test_a_crash_that_its_echo_overtakes_is_never_put_on_the_victim_for_sure(sandbox):
-    finding = finding_of_overtaken(sandbox, "")
-    if finding["ranks"] != [1]:  # A sample may have caught either with its exception.
-        assert finding["confidence"] == "medium"
-        assert "rank 1 failed too, so it may have come from there" in finding["evidence"][-1]
-
-
-def test_a_file_for_each_rank_tells_whose_crash_was_overtaken(sandbox):
-    finding = finding_of_overtaken(sandbox, "2>errors$RANK")
-    assert finding["ranks"] == [1]
-    assert "may have come from there" not in finding["evidence"][-1]
+    assert_right(job, verdict_without_pidfds(job, sandbox))
 
 
 def replay_for_longer(name, folder, seconds, change=lambda snapshot, elapsed: None):

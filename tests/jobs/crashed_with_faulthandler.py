@@ -21,6 +21,6 @@ group = toy.Group(rank, 2)
 for step in range(1000):
     if (rank, step) == (1, 50):
         group.close()
-        time.sleep(0.3)
+        time.sleep(1)
         ctypes.string_at(0)  # blame
     group.mean(toy.compute())

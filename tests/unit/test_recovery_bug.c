@@ -134,6 +134,15 @@ TEST(a_proven_mistake_in_the_settings_needs_no_place) {
     CONCLUDES(job, stuck(CAUSE_CONFIG_MISMATCH, 0, uncounted(0)), BUG);
 }
 
+TEST(a_mistake_in_the_settings_is_proven_even_if_its_rank_is_not) {
+    struct attempt attempt = stuck(CAUSE_VERSION_MISMATCH, 0, uncounted(0));
+    attempt.finding.confidence = CONFIDENCE_MEDIUM;
+    attempt.finding.rank_unsure = true;
+    STORY(job, .restarts = 3);
+    RESTARTS(job, attempt);
+    CONCLUDES(job, attempt, BUG);
+}
+
 static struct attempt read_until(int64_t last, double unseen) {
     struct attempt attempt = raised(BAD_VALUE, 9, steps(1, last, 0.1));
     attempt.tally.unseen_after = unseen;
@@ -168,6 +177,7 @@ int main(void) {
         cmocka_unit_test(nor_is_an_error_that_may_pass),
         cmocka_unit_test(with_no_place_only_a_fault_at_one_step_is_a_bug),
         cmocka_unit_test(a_proven_mistake_in_the_settings_needs_no_place),
+        cmocka_unit_test(a_mistake_in_the_settings_is_proven_even_if_its_rank_is_not),
         cmocka_unit_test(a_crash_is_placed_as_closely_as_it_was_read),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -75,6 +75,7 @@ int main(void) {
         cmocka_unit_test(doubt_is_trouble_only_past_a_limit),
         cmocka_unit_test(a_device_that_confirms_its_hang_needs_no_limit),
         cmocka_unit_test(grace_is_short_after_proof_unless_the_user_chose),
+        cmocka_unit_test(a_doubt_about_the_rank_alone_keeps_the_grace_short),
         cmocka_unit_test(work_is_no_moving_past_a_limit_on_steps),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -177,14 +177,16 @@ static const struct failure *choose_first(const failure_list *failures) {
 }
 
 /* An error with no rank's name on it goes to the first to exit, if that is known. */
-static bool is_guess(const failure_list *failures, const struct failure *first) {
+static bool is_guess(const struct history *history, const failure_list *failures,
+                     const struct failure *first) {
     bool tied = false;
     FOR_EACH (failure, *failures)
         tied |= failure != first && failure->process->exited && failure->time == first->time &&
                 pid_slot(failure->process->pid) == pid_slot(first->process->pid) &&
                 failure->incident;
     return tied && first->incident && first->incident->rank < 0 &&
-           first->incident->pid != first->process->pid;
+           (first->incident->pid != first->process->pid ||
+            (first->process->ranked && !authorship_is_signed(history, first->incident)));
 }
 
 /* Says whether the finding's rank is in doubt. */
@@ -197,9 +199,9 @@ static bool admit_rivals(const struct scene *scene, const failure_list *failures
     finding->rank_unsure = finding->confidence == CONFIDENCE_HIGH;
     finding->confidence = MIN(finding->confidence, CONFIDENCE_MEDIUM);
     add_evidence(scene, diagnosis,
-                 "The error has no rank's name on it, and %s failed too, so it may have come "
-                 "from there. A prefix (srun --label, mpirun --tag-output) or a file for each rank "
-                 "would tell.",
+                 "That rests on the order of exits alone: the error has no rank's name on it, and "
+                 "may have come from %s. A prefix (srun --label, mpirun --tag-output) or a file "
+                 "for each rank would tell.",
                  ranks_text(scene->arena, &rivals));
     return true;
 }
@@ -274,7 +276,7 @@ bool rule_failure(const struct scene *whole, struct diagnosis *ret) {
                 return true;
             }
     }
-    if (is_guess(&failures, first)) {
+    if (is_guess(history, &failures, first)) {
         ret->finding.confidence = CONFIDENCE_LOW;
         add_evidence(
             scene, ret,
