@@ -209,9 +209,13 @@ static void blame_oom_killer(struct history *history, const struct snapshot *sna
             track->status < 0 || (WIFSIGNALED(track->status) && WTERMSIG(track->status) == SIGKILL);
         if (!track->exited || !killed || history->now > track->exited + OOM_SECONDS)
             continue;
+        bool ours = history->oom_killed > track->exited - OOM_SECONDS;
+        /* With no status to show a kill, another job's must not explain an ordinary exit. */
+        if (track->status < 0 && snapshot->memory.counted && !ours)
+            continue;
         track->oom_nearby |= history->oom_nearby > track->exited - OOM_SECONDS;
         /* The count of a cgroup that we have only just entered may be an old one. */
-        track->oom_killed |= history->oom_killed > track->exited - OOM_SECONDS && track->oom_nearby;
+        track->oom_killed |= ours && track->oom_nearby;
     }
 }
 

@@ -85,7 +85,8 @@ SCHEMA(incident, ENUM(incident, kind, incident_names), EVENT(incident, time),
        SCALAR(incident, logged), SCALAR(incident, fatal));
 
 SCHEMA(memory, SCALAR(memory, oom_kills), SCALAR(memory, host_oom_kills), SCALAR(memory, limit),
-       SCALAR(memory, cgroup), SCALAR(memory, shm_size), SCALAR(memory, shm_free));
+       SCALAR(memory, cgroup), SCALAR(memory, shm_size), SCALAR(memory, shm_free),
+       SCALAR(memory, counted));
 
 SCHEMA(outlook, SCALAR(outlook, notice), SCALAR(outlook, announcement));
 

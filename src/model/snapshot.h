@@ -305,6 +305,7 @@ typedef LIST(struct incident) incident_list;
 
 struct memory {
     int64_t oom_kills;      /* So far, in the job's cgroups. */
+    bool counted;           /* That count could be read for each of them. */
     int64_t host_oom_kills; /* So far, on the whole host. */
     int64_t limit;          /* The tightest cgroup limit; 0 if none. */
     const char *cgroup;     /* The one with that limit. */

@@ -72,9 +72,12 @@ static void find_limit(struct arena *arena, const char *leaf, struct memory *mem
 }
 
 struct memory cgroups_read(struct arena *arena, const struct cgroups *cgroups, pid_t pid) {
-    struct memory memory = {0};
+    struct memory memory = {.counted = cgroups->directories.len > 0 &&
+                                       cgroups->directories.len < MAX_CGROUPS};
     FOR_EACH (directory, cgroups->directories) {
-        memory.oom_kills += MAX(read_oom_kills(*directory), 0);
+        int64_t kills = read_oom_kills(*directory);
+        memory.oom_kills += MAX(kills, 0);
+        memory.counted &= kills >= 0;
         find_limit(arena, *directory, &memory);
     }
     SCOPED_BUF struct buf counters = {0};

@@ -35,7 +35,7 @@ CAUGHT_LATE = """
     group = toy.Group(int(os.environ["RANK"]), 2)
     for step in range(1000):
         if (group.rank, step) == (1, 50):
-            atexit.register(time.sleep, 600)
+            atexit.register(time.sleep, 6)
             group.close()
             time.sleep(1.5)
             {}["label"]
@@ -73,7 +73,7 @@ def test_an_error_stays_with_the_rank_that_was_seen_to_raise_it(sandbox):
 FAILED, ENDED = 1 << 8, signal.SIGTERM
 
 
-def finding_after(folder, exits, echoed=True):
+def finding_after(folder, exits, echoed=True, **fields):
     """Replay a crash of rank 3 with other exits, all in one sample: (rank, status, seconds ago)."""
     recording = ROOT / "tests/recordings/crashed_among_echoes.unstall"
     text = subprocess.run(["zstd", "-dc", recording], capture_output=True, check=True).stdout
@@ -90,6 +90,7 @@ def finding_after(folder, exits, echoed=True):
         processes=[],
         incidents=[{**each, "time": now} for each in ([error, echo] if echoed else [error])],
         exits=[{"pid": pids[rank], "status": how, "time": now - ago} for rank, how, ago in exits],
+        **fields,
     )
     kept = [*lines[: lines.index({"snapshot": last}) + 1], lines[-1]]
     (folder / "edited").write_text("".join(json.dumps(line) + "\n" for line in kept))
@@ -116,3 +117,9 @@ def test_replay_only_guesses_among_exits_with_no_order(tmp_path):
     finding = finding_after(tmp_path, [(rank, -1, 0) for rank in range(4)])
     assert finding["confidence"] == "low"
     assert "within one sample" in finding["evidence"][-1]
+
+
+def test_replay_keeps_a_traceback_when_another_job_runs_out_of_memory(tmp_path):
+    exits = [(3, -1, 0.04), *((rank, -1, 0.01) for rank in range(3))]
+    memory = {"host_oom_kills": 1 << 40, "counted": True}
+    assert finding_after(tmp_path, exits, memory=memory)["ranks"] == [3]

@@ -271,6 +271,14 @@ def test_an_early_exit_is_named_without_pidfds(sandbox):
     assert_right(job, verdict_without_pidfds(job, sandbox))
 
 
+@with_jobs([JOBS["oom_rank_killed"]])
+@pytest.mark.usefixtures("needs")
+def test_a_kill_for_memory_without_pidfds_admits_a_guessed_rank(job, sandbox):
+    finding = verdict_without_pidfds(job, sandbox)["findings"][0]
+    assert finding["cause"] == "out-of-memory"
+    assert finding["ranks"] == [1] or finding["confidence"] == "low"
+
+
 # With no counter, nothing shows that a rank went on stepping after its traceback.
 HANDLES_ERRORS = """
     import time, traceback

@@ -176,17 +176,22 @@ static const struct failure *choose_first(const failure_list *failures) {
     return timeout ? timeout : own ? echo : NULL;
 }
 
-/* An error with no rank's name on it goes to the first to exit, if that is known. */
+/* An error with no rank's name on it goes to the first to exit, if that is known; and so does a
+ * kill that no status shows. */
 static bool is_guess(const struct history *history, const failure_list *failures,
                      const struct failure *first) {
-    bool tied = false;
-    FOR_EACH (failure, *failures)
-        tied |= failure != first && failure->process->exited && failure->time == first->time &&
-                pid_slot(failure->process->pid) == pid_slot(first->process->pid) &&
-                failure->incident;
-    return tied && first->incident && first->incident->rank < 0 &&
-           (first->incident->pid != first->process->pid ||
-            (first->process->ranked && !authorship_is_signed(history, first->incident)));
+    const struct process_track *process = first->process;
+    const struct incident *error = first->incident;
+    bool killed = process->oom_nearby && process->status < 0;
+    bool nameless =
+        error && error->rank < 0 &&
+        (error->pid != process->pid || (process->ranked && !authorship_is_signed(history, error)));
+    FOR_EACH (other, *failures)
+        if (other != first && other->process->exited && other->time == first->time &&
+            pid_slot(other->process->pid) == pid_slot(process->pid) &&
+            ((nameless && other->incident) || (killed && other->process->status < 0)))
+            return true;
+    return false;
 }
 
 /* Says whether the finding's rank is in doubt. */
@@ -278,9 +283,8 @@ bool rule_failure(const struct scene *whole, struct diagnosis *ret) {
     }
     if (is_guess(history, &failures, first)) {
         ret->finding.confidence = CONFIDENCE_LOW;
-        add_evidence(
-            scene, ret,
-            "Several ranks ended within one sample, so the error may have been another's.");
+        add_evidence(scene, ret,
+                     "Several ranks ended within one sample, so the first may have been another.");
     } else if (first->ending == ENDING_ECHO && history_ranks(history) >= history->world) {
         ret->finding.confidence = CONFIDENCE_MEDIUM;
     } else if (first->ending == ENDING_ECHO || first->ending == ENDING_TIMEOUT) {
