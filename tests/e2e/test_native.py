@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import errno
 import json
 import os
 import random
 import shutil
 import signal
+import socket
 import struct
 import subprocess
 import time
@@ -371,6 +373,26 @@ def test_dead_or_hung_child_is_replaced(lab: Lab, dumper: Dumper, fate: int) -> 
     assert "with_large_frame" in names(result["stacks"][0])
     assert result["child"] != child
     assert has_ended(child)
+
+
+def test_child_that_dies_just_as_it_is_asked_is_replaced(lab: Lab, dumper: Dumper) -> None:
+    program = lab.build("shapes.c")
+    first, second = lab.start(program, "nested"), lab.start(program, "large")
+    lab.dumper().paused(second.pid)
+    dumper.paused(first.pid)
+    os.kill(child := dumper.capture(first.pid)["child"], signal.SIGSTOP)
+    # For a moment a dying process's socket refuses what is sent, and does not yet show as closed.
+    pidfd_open, pidfd_getfd = 434, 438
+    syscall = ctypes.CDLL(None).syscall
+    with contextlib.ExitStack() as cleanup:
+        if (pidfd := syscall(pidfd_open, child, 0)) >= 0:
+            cleanup.callback(os.close, pidfd)
+        if (its_end := syscall(pidfd_getfd, pidfd, 0, 0)) < 0:
+            pytest.skip("the child's socket cannot be had here")
+        cleanup.enter_context(socket.socket(fileno=its_end)).shutdown(socket.SHUT_RD)
+    result = dumper.capture(second.pid)
+    assert "with_large_frame" in names(result["stacks"][0])
+    assert result["child"] != child
 
 
 def test_file_that_keeps_killing_the_child_is_given_up(lab: Lab, dumper: Dumper) -> None:

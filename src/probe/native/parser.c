@@ -11,15 +11,9 @@ void parser_stop(struct parser *parser) {
     buf_release(&parser->received);
 }
 
-int parser_ask(struct parser *parser, const struct question *question, int file, int root) {
-    struct child *child = &parser->child;
-    if (child->pid && child_gone(child, 0))
-        parser_stop(parser);
-    int error =
-        child->pid ? 0 : child_start(child, NATIVE_CHILD_ARGUMENT, (char *[]){NULL}, SOCK_STREAM);
-    if (error)
-        return error;
-
+/* Ends a child that cannot be asked. */
+static int send_question(struct parser *parser, const struct question *question, int file,
+                         int root) {
     int fds[QUESTION_FDS] = {file, root};
     size_t fds_size = (root < 0 ? 1 : 2) * sizeof fds[0];
     union question_control control;
@@ -39,6 +33,14 @@ int parser_ask(struct parser *parser, const struct question *question, int file,
         return 0;
     parser_stop(parser);
     return -EPIPE;
+}
+
+int parser_ask(struct parser *parser, const struct question *question, int file, int root) {
+    /* An old child may die at any moment, so only the sending shows whether it is there. */
+    if (parser->child.pid && send_question(parser, question, file, root) == 0)
+        return 0;
+    int error = child_start(&parser->child, NATIVE_CHILD_ARGUMENT, (char *[]){NULL}, SOCK_STREAM);
+    return error ? error : send_question(parser, question, file, root);
 }
 
 int parser_await(struct parser *parser, double deadline, const char **ret_bytes, size_t *ret_size) {
