@@ -39,7 +39,8 @@ int child_start(struct child *child, const char *argument, char *const *environm
     return 0;
 }
 
-bool child_gone(const struct child *child, int wait_ms) {
+/* Whether it has died, or does within the time. */
+static bool child_gone(const struct child *child, int wait_ms) {
     struct pollfd socket = {.fd = child->socket};
     return poll(&socket, 1, wait_ms) > 0;
 }

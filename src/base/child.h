@@ -13,8 +13,6 @@ struct child {
 /* Runs this program with one argument, in a session of its own. Its standard input is the other end
  * of `socket`, which is of that type, and it inherits nothing else. */
 int child_start(struct child *child, const char *argument, char *const *environment, int type);
-/* Whether it has died, or does within the time. */
-bool child_gone(const struct child *child, int wait_ms);
 /* Kills it. False if it is stuck in the kernel: it then keeps its pid, for a later try. */
 bool child_kill(struct child *child);
 /* Kills it, if there is one, and forgets it even if it has not died. */
