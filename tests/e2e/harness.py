@@ -71,6 +71,11 @@ def run_unstall(*arguments):
     return subprocess.run(command, capture_output=True, text=True, timeout=LIMIT)
 
 
+def unpacked(file):
+    """The bytes of a recording, or of another file that zstd has packed."""
+    return subprocess.run(["zstd", "-dc", file], capture_output=True, check=True).stdout
+
+
 def verdict_of(answer):
     """The verdict that a finished `unstall why --json` printed."""
     assert answer.stdout.startswith("{"), f"status {answer.returncode}: {answer.stderr}"

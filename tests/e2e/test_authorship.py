@@ -2,10 +2,9 @@
 
 import json
 import signal
-import subprocess
 
 import pytest
-from harness import run_unstall, verdict_of
+from harness import run_unstall, unpacked, verdict_of
 from harness_programs import shell_words, write
 from paths import ROOT
 
@@ -76,7 +75,7 @@ FAILED, ENDED = 1 << 8, signal.SIGTERM
 def finding_after(folder, exits, echoed=True, **fields):
     """Replay a crash of rank 3 with other exits, all in one sample: (rank, status, seconds ago)."""
     recording = ROOT / "tests/recordings/crashed_among_echoes.unstall"
-    text = subprocess.run(["zstd", "-dc", recording], capture_output=True, check=True).stdout
+    text = unpacked(recording)
     lines = [json.loads(line) for line in text.splitlines()]
     snapshots = [line["snapshot"] for line in lines if "snapshot" in line]
     last = next(each for each in snapshots if "exits" in each or "incidents" in each)

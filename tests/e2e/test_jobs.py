@@ -17,7 +17,15 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import STALL_TIMEOUT, Watched, run_unstall, stall_option, verdict_of, wait_until
+from harness import (
+    STALL_TIMEOUT,
+    Watched,
+    run_unstall,
+    stall_option,
+    unpacked,
+    verdict_of,
+    wait_until,
+)
 from harness_cgroup import memory_cgroup, memory_cgroup_parent
 from harness_job_pods import JobPod
 from harness_jobs import HEAVY_ENVS, JOBS, essence
@@ -103,7 +111,7 @@ def record(watched, file):
 
 def make_portable(recording, sandbox, copy):
     """Copy a recording, without the paths of the machine that made it."""
-    text = subprocess.run(["zstd", "-dc", recording], capture_output=True, check=True).stdout
+    text = unpacked(recording)
     cgroup = Path(sandbox.environment.get("CGROUP", "/sys/fs/cgroup/job"))
     names = {sandbox.folder: "/job", ENVS: "/envs", ROOT: "/unstall", cgroup: "/sys/fs/cgroup/job"}
     for path, neutral in names.items():
@@ -338,7 +346,7 @@ def test_a_crash_is_named_without_pidfds(sandbox):
 def replay_for_longer(name, folder, seconds, change=lambda snapshot, elapsed: None):
     """The verdict if a job's last snapshot comes again at each of `seconds`, after `change`."""
     recording = ROOT / f"tests/recordings/{name}.unstall"
-    text = subprocess.run(["zstd", "-dc", recording], capture_output=True, check=True).stdout
+    text = unpacked(recording)
     *lines, last, end = map(json.loads, text.splitlines())
     for elapsed in seconds:
         snapshot = copy.deepcopy(last["snapshot"])

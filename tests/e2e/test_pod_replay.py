@@ -5,7 +5,7 @@ import signal
 import subprocess
 
 import pytest
-from harness import run_unstall, verdict_of
+from harness import run_unstall, unpacked, verdict_of
 from harness_jobs import JOBS, essence
 from paths import BUILD, ROOT
 
@@ -80,8 +80,8 @@ def test_replay_among_thousands_of_victims_needs_the_detail_of_few(name):
 
 def replay_edited(name, folder, edit):
     """The verdict of a pod's recording, after `edit` has changed each seat of its last round."""
-    text = subprocess.run(["zstd", "-dc", recording_of(name)], capture_output=True, check=True)
-    lines = [json.loads(line) for line in text.stdout.splitlines()]
+    text = unpacked(recording_of(name))
+    lines = [json.loads(line) for line in text.splitlines()]
     for seat in [line for line in lines if "round" in line][-1]["round"]["seats"]:
         edit(seat)
     (folder / "edited").write_text("".join(json.dumps(line) + "\n" for line in lines))

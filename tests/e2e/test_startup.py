@@ -4,7 +4,7 @@ import json
 import subprocess
 
 import pytest
-from harness import Watched, run_unstall, verdict_of
+from harness import Watched, run_unstall, unpacked, verdict_of
 from harness_jobs import JOBS
 from paths import ROOT, UNSTALL
 from test_jobs import prepare
@@ -120,7 +120,7 @@ def test_a_rank_that_left_is_not_shown_at_a_line_that_it_never_reached():
 def test_the_warning_before_nccl_times_out(backend, timeout, seconds, warning, tmp_path):
     """A sleep beside a wait is drawn out, and its ranks are given torch's beliefs and barrier."""
     recording = ROOT / "tests/recordings/healthy_sleeps_once_in_a_while_loop.unstall"
-    text = subprocess.run(["zstd", "-dc", recording], capture_output=True, check=True).stdout
+    text = unpacked(recording)
     *lines, last, end = map(json.loads, text.splitlines())
     snapshot = last["snapshot"]
     c10d = "/envs/site-packages/torch/distributed/distributed_c10d.py"

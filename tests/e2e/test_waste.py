@@ -1,9 +1,8 @@
 """How a `slow` verdict comes and goes. Which waste is named is tested by the jobs."""
 
 import json
-import subprocess
 
-from harness import run_unstall, verdict_of, wait_until
+from harness import run_unstall, unpacked, verdict_of, wait_until
 from paths import ROOT
 
 SLOW_UNTIL_TOLD = """
@@ -83,7 +82,7 @@ def test_a_long_compilation_is_said_again_and_is_never_stuck(sandbox):
 
 def test_replay_with_one_sample_that_shows_no_batch_still_finds_duplicate_data(tmp_path):
     recording = ROOT / "tests/recordings/duplicate_process_local_data.unstall"
-    text = subprocess.run(["zstd", "-dc", recording], capture_output=True, check=True).stdout
+    text = unpacked(recording)
     lines = text.splitlines()
     for torn in range(2, len(lines) - 1):
         line = json.loads(lines[torn])
